@@ -1,0 +1,3 @@
+//! The `counters-*` commands. Only their binaries use this module; it is no part of the API.
+
+mod shell;

@@ -1,0 +1,136 @@
+//! What the library asks of a component.
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use super::Native;
+use crate::{Error, Result, Scope};
+
+/// Whose activity a set counts. Socket and device counters ignore it, and say so in their
+/// [`Scope`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// The thread that builds the set. Only that thread can use the set.
+    #[default]
+    Thread,
+    /// This process: every thread it has, and the threads and children it makes later.
+    Process,
+    /// Another process, with its threads and the children it makes later.
+    Pid(u32),
+    /// One thread of any process, alone.
+    Tid(u32),
+    /// The programs that this thread launches from now on, from their `exec`, with their
+    /// threads and children. The launching process is not counted.
+    Launched,
+    /// Everything that runs on one CPU.
+    Cpu(u32),
+    /// Everything that runs on every CPU.
+    Machine,
+}
+
+impl Target {
+    /// The scope of an event that follows the target.
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::Thread | Self::Tid(_) => Scope::Thread,
+            Self::Process | Self::Pid(_) | Self::Launched => Scope::Process,
+            Self::Cpu(_) => Scope::Cpu,
+            Self::Machine => Scope::Machine,
+        }
+    }
+}
+
+/// The processor modes in which CPU events count. An event's own `:u` or `:k` overrides it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Domain {
+    /// The program's own code. Events that only ever happen in the kernel, such as context
+    /// switches, are still counted.
+    #[default]
+    User,
+    /// The kernel, working for the target.
+    Kernel,
+    /// Both.
+    All,
+}
+
+/// The settings of an event set.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whose activity to count.
+    pub target: Target,
+    /// In which processor modes.
+    pub domain: Domain,
+    /// Whether events may take turns on the counters.
+    pub multiplex: bool,
+    /// Whether the work may be run several times to collect every event.
+    pub replay: bool,
+    /// A CPU model or GPU chip to describe in place of this machine's. Such events are never opened.
+    pub model: Option<String>,
+}
+
+/// Which native events to list.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Query {
+    /// A CPU model or GPU chip to list in place of this machine's.
+    pub model: Option<String>,
+    /// Whether to list every full name, not just each base name with its qualifiers.
+    pub expand: bool,
+}
+
+/// What an overflow handler is told.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Overflow {
+    /// The event's position in its set.
+    pub event: usize,
+    /// The address of the interrupted instruction. Hardware reports overflows a little late.
+    pub address: usize,
+    /// The signal's `ucontext_t`, for unwinding the stack.
+    pub context: *mut c_void,
+}
+
+pub(crate) type OverflowHandler = Arc<dyn Fn(&Overflow) + Send + Sync>;
+
+/// A handler to be called every `period` events.
+#[derive(Clone)]
+pub(crate) struct Watch {
+    /// The position among the request's native events.
+    pub(crate) native: usize,
+    /// The position among the set's events.
+    pub(crate) event: usize,
+    pub(crate) period: u64,
+    pub(crate) handler: OverflowHandler,
+}
+
+/// The events that a component is to open.
+pub struct Request<'a> {
+    pub(crate) events: &'a [Native],
+    pub(crate) options: &'a Options,
+    pub(crate) watches: &'a [Watch],
+}
+
+impl<'a> Request<'a> {
+    /// The events, each once, as the component's own `resolve` gave them.
+    pub fn events(&self) -> &'a [Native] {
+        self.events
+    }
+
+    /// The set's settings.
+    pub fn options(&self) -> &'a Options {
+        self.options
+    }
+
+    /// Each event's payload, for a component whose payloads are all of one type.
+    pub fn payloads<T: Any>(&self) -> Result<Vec<&'a T>> {
+        let payload = |event: &'a Native| {
+            let foreign = || Error::invalid(format!("{} has a foreign payload", event.info.name));
+            event.payload().ok_or_else(foreign)
+        };
+        self.events.iter().map(payload).collect()
+    }
+}

@@ -1,0 +1,15 @@
+//! The built-in components.
+
+mod perf_event;
+
+use std::sync::Arc;
+
+use crate::Host;
+use crate::component::Component;
+
+/// In the order in which a set reads them: the CPU first, so that it counts least of the
+/// library's own work, and GPU sensors before the slower GPU profilers. That is perf_event,
+/// perf_event_uncore, powercap, nvml, rocm_smi, cuda, rocm, sysdetect.
+pub(crate) fn built_in(host: &Host) -> Vec<Arc<dyn Component>> {
+    vec![Arc::new(perf_event::PerfEvent::new(host.clone()))]
+}

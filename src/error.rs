@@ -1,0 +1,137 @@
+//! The library's one error type: a kind to match on, a cause, and a cure.
+
+use std::fmt;
+
+/// The result of every call in this library that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The class of an [`Error`], for programs that react to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No component knows this event name.
+    UnknownEvent,
+    /// A name, qualifier, formula or setting is malformed.
+    InvalidInput,
+    /// The event or its component exists, but this machine cannot count it.
+    Unavailable,
+    /// The kernel or a driver refused for lack of privilege.
+    Permission,
+    /// The events cannot all be counted at once.
+    DoesNotFit,
+    /// Something else holds the counters.
+    Busy,
+    /// A limit of the process, such as its number of descriptors, was reached.
+    Limit,
+    /// The process, CPU or device to be measured does not exist.
+    NoSuchTarget,
+    /// The component cannot do this, on any machine.
+    Unsupported,
+    /// The set is running, and the call needs it stopped.
+    AlreadyRunning,
+    /// The set is stopped, and the call needs it running.
+    NotRunning,
+    /// The set measures another thread than the caller.
+    WrongThread,
+    /// The set was built before a `fork`, and belongs to the parent.
+    Forked,
+    /// The operating system or a vendor's library failed.
+    System,
+}
+
+/// What went wrong and, where there is one, what to do about it.
+///
+/// It prints as the cause, followed by the cure.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<Details>); // Boxed so that a `Result` on the read path fits in registers.
+
+#[derive(Clone, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    remedy: Option<String>,
+}
+
+impl Error {
+    /// An error whose `message` names the cause, with no closing full stop.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), remedy: None }))
+    }
+
+    /// Adds the cure.
+    #[must_use]
+    pub fn with_remedy(mut self, remedy: impl Into<String>) -> Self {
+        self.0.remedy = Some(remedy.into());
+        self
+    }
+
+    /// The class of the error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause alone.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The cure alone, if one is known.
+    pub fn remedy(&self) -> Option<&str> {
+        self.0.remedy.as_deref()
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unavailable, message)
+    }
+
+    /// A failed system call, where `doing` reads like "cannot read FILE".
+    pub(crate) fn system(doing: impl fmt::Display, cause: &std::io::Error) -> Self {
+        let message = format!("{doing}: {cause}");
+        match cause.raw_os_error() {
+            Some(libc::EMFILE) => {
+                use nix::sys::resource::{Resource, getrlimit};
+                let limit = getrlimit(Resource::RLIMIT_NOFILE).map_or(0, |(soft, _)| soft);
+                let message = format!("{doing}: the limit of {limit} open descriptors is reached");
+                Self::new(ErrorKind::Limit, message).with_remedy(
+                    "raise it with `ulimit -n`; each event takes a descriptor for every thread or CPU it counts on",
+                )
+            }
+            Some(libc::ENFILE) => Self::new(ErrorKind::Limit, message)
+                .with_remedy("raise the machine's limit with `sysctl fs.file-max`"),
+            Some(libc::EACCES | libc::EPERM) => Self::new(ErrorKind::Permission, message),
+            _ => Self::new(ErrorKind::System, message),
+        }
+    }
+
+    /// Names what the error is about, unless the message already does.
+    pub(crate) fn about(self, subject: &str) -> Self {
+        if self.0.message.contains(subject) { self } else { self.of_event(subject) }
+    }
+
+    /// Blames a native event, by the name in its description. The set adds the user's own name for it.
+    pub(crate) fn of_event(mut self, name: &str) -> Self {
+        self.0.message = format!("{name}: {}", self.0.message);
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        self.remedy().map_or(Ok(()), |remedy| write!(f, "; {remedy}"))
+    }
+}
+
+// `?` in `main` prints this form, so it has to read well too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}

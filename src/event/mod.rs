@@ -1,0 +1,11 @@
+//! Events: how they are named and described, and the values they give.
+
+mod info;
+pub(crate) mod measure;
+pub(crate) mod name;
+mod reading;
+pub(crate) mod table;
+
+pub use info::{EventInfo, Kind, Qualifier, Scope};
+pub use measure::{Sample, Status};
+pub use reading::{Reading, Readings};

@@ -1,0 +1,85 @@
+//! Values and tables as people read them.
+
+use super::measure::{Measure, Number};
+use super::{Reading, Scope};
+
+/// `1,234,567`, or a real number with at least four significant digits.
+pub(crate) fn number(number: Number) -> String {
+    let text = match number {
+        Number::Whole(count) => count.to_string(),
+        Number::Real(value) if value != 0.0 && value.abs() < 1e-4 => return format!("{value:.3e}"),
+        Number::Real(value) => {
+            let whole_digits = if value == 0.0 { 1.0 } else { value.abs().log10().floor() + 1.0 };
+            format!("{value:.*}", (4.0 - whole_digits).max(0.0) as usize)
+        }
+    };
+    let mut grouped = text;
+    let first_digit = usize::from(grouped.starts_with('-'));
+    let mut at = grouped.find('.').unwrap_or(grouped.len());
+    while at > first_digit + 3 {
+        at -= 3;
+        grouped.insert(at, ',');
+    }
+    grouped
+}
+
+pub(crate) fn value(measure: &Measure) -> String {
+    measure.number.map_or_else(|| "not counted".to_owned(), number)
+}
+
+/// What a reader must know beside the value; empty for an exact count of the target alone.
+pub(crate) fn notes(reading: &Reading) -> String {
+    let Measure { coverage, estimated, .. } = reading.measure;
+    let mut notes = Vec::new();
+    if estimated && coverage < 1.0 {
+        // Rounded down, so that an estimate never claims 100%.
+        notes.push(format!("estimated, {:.1}% coverage", (coverage * 1000.0).floor() / 10.0));
+    } else if estimated {
+        notes.push("estimated".to_owned());
+    }
+    if reading.scope() > Scope::Process {
+        notes.push(format!("whole {}", reading.scope().name()));
+    }
+    if reading.info().slow {
+        notes.push("slow: counting it slows the measured code".to_owned());
+    }
+    notes.join("; ")
+}
+
+/// Aligns cells in columns, leaving out those empty throughout. There is no closing newline.
+pub(crate) fn layout(rows: &[Vec<String>], aligns_right: impl Fn(usize) -> bool) -> String {
+    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+    for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
+        widths[column] = widths[column].max(cell.chars().count());
+    }
+    let line = |row: &Vec<String>| {
+        let mut line = String::new();
+        for (column, cell) in row.iter().enumerate().filter(|(column, _)| widths[*column] > 0) {
+            let padding = " ".repeat(widths[column] - cell.chars().count());
+            let cells = if aligns_right(column) { [&padding, cell] } else { [cell, &padding] };
+            line.extend([cells[0], cells[1], "  "]);
+        }
+        line.trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_grouped_and_small_ones_never_show_as_zero() {
+        assert_eq!(number(Number::Whole(u64::MAX)), "18,446,744,073,709,551,615");
+        assert_eq!(number(Number::Whole(999)), "999");
+        let reals = [-123456.7, 12.3456, 0.0123456, 0.0, 2e-9].map(|x| number(Number::Real(x)));
+        assert_eq!(reals, ["-123,457", "12.35", "0.01235", "0.000", "2.000e-9"]);
+    }
+
+    #[test]
+    fn columns_align_and_empty_ones_vanish() {
+        let rows = [["a", "1", "", "°C"], ["long", "200", "", ""]];
+        let rows = rows.map(|row| row.map(String::from).to_vec());
+        assert_eq!(layout(&rows, |column| column == 1), "a       1  °C\nlong  200");
+    }
+}

@@ -1,0 +1,116 @@
+//! Choosing a set's events and settings.
+
+use std::sync::Arc;
+
+use super::{EventSet, Plan};
+use crate::component::{Options, OverflowHandler};
+use crate::{Domain, Overflow, Registry, Result, Target};
+
+/// The settings of an [`EventSet`]; see [`EventSet::builder`].
+#[derive(Clone)]
+#[must_use]
+pub struct Builder<'r> {
+    pub(super) registry: &'r Registry,
+    pub(super) names: Vec<String>,
+    pub(super) options: Options,
+    pub(super) overflows: Vec<(String, u64, OverflowHandler)>,
+}
+
+impl<'r> Builder<'r> {
+    pub(super) fn new(registry: &'r Registry) -> Self {
+        Self { registry, names: Vec::new(), options: Options::default(), overflows: Vec::new() }
+    }
+
+    /// Adds an event: a preset or a native event, in any letter case.
+    pub fn event(self, name: impl AsRef<str>) -> Self {
+        self.events([name])
+    }
+
+    /// Adds events. A set holds at most 4,096.
+    pub fn events(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.names.extend(names.into_iter().map(|name| name.as_ref().trim().to_owned()));
+        self
+    }
+
+    /// Sets whose activity to count; the calling thread by default.
+    pub fn target(mut self, target: Target) -> Self {
+        self.options.target = target;
+        self
+    }
+
+    /// Sets the processor modes to count in; user mode by default.
+    pub fn domain(mut self, domain: Domain) -> Self {
+        self.options.domain = domain;
+        self
+    }
+
+    /// Lets CPU events take turns on the counters, so that any number fit. Values counted for
+    /// part of the time are scaled up and marked as estimates.
+    pub fn multiplex(mut self, allowed: bool) -> Self {
+        self.options.multiplex = allowed;
+        self
+    }
+
+    /// Accepts GPU events that need several passes. Such a set counts through
+    /// [`EventSet::replay`] alone.
+    pub fn replay(mut self, allowed: bool) -> Self {
+        self.options.replay = allowed;
+        self
+    }
+
+    /// Looks names up in `registry`, not in the global one.
+    pub fn registry(self, registry: &Registry) -> Builder<'_> {
+        Builder { registry, names: self.names, options: self.options, overflows: self.overflows }
+    }
+
+    /// Calls `handler` on the measured thread every `period` occurrences of `event`, while the
+    /// set runs. The event must be one of the set's CPU events, and not derived.
+    ///
+    /// This takes the signal `SIGRTMIN + 2`. If overflows come faster than
+    /// `kernel.perf_event_max_sample_rate`, the kernel pauses the event and counts are lost.
+    ///
+    /// ```
+    /// # use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    /// # fn main() -> hwcounters::Result<()> {
+    /// static CALLS: AtomicU64 = AtomicU64::new(0);
+    /// let builder = hwcounters::EventSet::builder().event("OS_PAGE_FAULTS");
+    /// // SAFETY: the handler only adds to an atomic.
+    /// let builder = unsafe { builder.on_overflow("OS_PAGE_FAULTS", 10, |_| _ = CALLS.fetch_add(1, Relaxed)) };
+    /// let mut set = builder.build()?;
+    /// set.start()?;
+    /// std::hint::black_box(vec![1u8; 64 << 20]);
+    /// let faults = set.stop()?[0].count();
+    /// assert_eq!(faults.map(|faults| faults / 10), Some(CALLS.load(Relaxed)));
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Safety
+    /// `handler` runs in a signal handler, so it must be async-signal-safe: it must not
+    /// allocate, lock or panic.
+    pub unsafe fn on_overflow(
+        mut self,
+        event: impl AsRef<str>,
+        period: u64,
+        handler: impl Fn(&Overflow) + Send + Sync + 'static,
+    ) -> Self {
+        self.overflows.push((event.as_ref().trim().to_owned(), period, Arc::new(handler)));
+        self
+    }
+
+    /// Resolves the names, for opening on many threads.
+    pub fn plan(&self) -> Result<Plan> {
+        Plan::new(self)
+    }
+
+    /// Resolves the names and opens the counters. A set that cannot work is refused here.
+    pub fn build(&self) -> Result<EventSet> {
+        self.plan()?.open()
+    }
+}
+
+impl std::fmt::Debug for Builder<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut builder = f.debug_struct("Builder");
+        builder.field("events", &self.names).field("options", &self.options).finish()
+    }
+}

@@ -1,0 +1,313 @@
+//! Event sets: start, read, stop.
+
+mod builder;
+mod plan;
+mod sources;
+
+pub use builder::Builder;
+pub use plan::Plan;
+
+use crate::component::{Sample, Source};
+use crate::event::measure::{Measure, Number};
+use crate::host::identity::Thread;
+use crate::perf::Direct;
+use crate::{Error, ErrorKind, Readings, Registry, Result, Target};
+use sources::Sources;
+
+/// Events that are started, read and stopped together, from any mix of components.
+///
+/// ```
+/// # fn main() -> hwcounters::Result<()> {
+/// let mut set = hwcounters::EventSet::new(["OS_TASK_CLOCK", "minor-faults"])?;
+/// set.start()?;
+/// let sum: u64 = (0..100_000).map(std::hint::black_box).sum();
+/// println!("{}", set.stop()?);
+/// # Ok(()) }
+/// ```
+///
+/// A call that fails leaves the set usable. A set that counts its own thread works on that
+/// thread alone, and no set works in a forked child; both give an error. Any thread may drop it.
+pub struct EventSet {
+    phase: Phase,
+    /// The short path, for a set of CPU counters that can all be read in user space.
+    direct: Option<Direct>,
+    readings: Readings,
+    sources: Sources,
+    baseline: Box<[Sample]>,
+    latest: Box<[Sample]>,
+    /// The only thread that may use the set, if it counts that thread.
+    thread: Option<Thread>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Fresh,
+    Running,
+    Stopped,
+    /// As above, but the baseline is in `direct` and every reading is exact.
+    RunningDirect,
+    StoppedDirect,
+}
+
+impl EventSet {
+    /// A set that counts the calling thread, in user mode, with no multiplexing.
+    pub fn new(names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        Self::builder().events(names).build()
+    }
+
+    /// A builder, for the other settings.
+    ///
+    /// ```
+    /// # use hwcounters::{EventSet, Target};
+    /// # fn main() -> hwcounters::Result<()> {
+    /// let mut set = EventSet::builder().event("OS_PAGE_FAULTS").target(Target::Launched).build()?;
+    /// set.start()?;
+    /// std::process::Command::new("true").status().expect("true runs");
+    /// assert!(set.stop()?[0].count() > Some(0));
+    /// # Ok(()) }
+    /// ```
+    pub fn builder() -> Builder<'static> {
+        Builder::new(Registry::global())
+    }
+
+    fn assemble(plan: Plan, sources: Vec<Box<dyn Source>>) -> Self {
+        let samples: Box<[_]> = vec![Sample::MISSING; plan.natives().len()].into();
+        let thread = (plan.options().target == Target::Thread).then(Thread::current);
+        let readings = plan.blank_readings();
+        let sources = Sources::new(plan, sources);
+        let (direct, baseline) = (sources.direct(), samples.clone());
+        Self { phase: Phase::Fresh, direct, readings, sources, baseline, latest: samples, thread }
+    }
+
+    /// Starts counting from zero.
+    #[inline]
+    pub fn start(&mut self) -> Result<()> {
+        if self.phase == Phase::StoppedDirect && self.direct.as_mut().is_some_and(Direct::resume) {
+            self.phase = Phase::RunningDirect;
+            return Ok(());
+        }
+        self.start_sources()
+    }
+
+    /// The values since the start; once stopped, the final ones. It does not allocate.
+    #[inline(always)]
+    pub fn read(&mut self) -> Result<&Readings> {
+        if !self.read_direct() {
+            self.read_sources()?;
+        }
+        Ok(&self.readings)
+    }
+
+    /// Stops counting, and gives the values since the start.
+    ///
+    /// If one component fails, the set still stops, and [`read`](Self::read) gives the others'
+    /// values.
+    #[inline]
+    pub fn stop(&mut self) -> Result<Readings> {
+        self.stop_in_place()?;
+        Ok(self.readings.clone())
+    }
+
+    #[inline(always)]
+    fn stop_in_place(&mut self) -> Result<()> {
+        if self.read_direct()
+            && let Some(direct) = &self.direct
+        {
+            direct.park();
+            self.phase = Phase::StoppedDirect;
+            return Ok(());
+        }
+        self.stop_sources(0)
+    }
+
+    /// Counts from zero again. On a stopped set, it forgets the final values.
+    pub fn reset(&mut self) -> Result<()> {
+        self.check_caller()?;
+        if !self.is_running() {
+            self.phase = Phase::Fresh;
+            return Ok(());
+        }
+        self.read_sources()?;
+        self.rebase()
+    }
+
+    /// Adds the values since the start to `totals` and counts from zero again, losing nothing
+    /// in between. Gauges and ratios are replaced, not added.
+    ///
+    /// ```
+    /// # fn main() -> hwcounters::Result<()> {
+    /// let mut set = hwcounters::EventSet::new(["OS_TASK_CLOCK"])?;
+    /// let mut totals = hwcounters::Readings::default();
+    /// set.start()?;
+    /// for _ in 0..3 {
+    ///     set.reset()?; // Leaves out what came before.
+    ///     std::hint::black_box(vec![1u8; 4096]);
+    ///     set.accumulate(&mut totals)?;
+    /// }
+    /// assert!(totals[0].count() > Some(0));
+    /// # Ok(()) }
+    /// ```
+    pub fn accumulate(&mut self, totals: &mut Readings) -> Result<()> {
+        self.check_running()?;
+        if !totals.is_empty() && !totals.has_events_of(&self.readings) {
+            return Err(Error::invalid("these totals are of other events than the set's")
+                .with_remedy("begin with Readings::default()"));
+        }
+        self.read_sources()?;
+        totals.add(&self.readings);
+        self.rebase()
+    }
+
+    /// Runs `work` once for each of the set's [passes](Self::passes), and gives the values of
+    /// one run. The work must do the same each time.
+    pub fn replay(&mut self, mut work: impl FnMut()) -> Result<Readings> {
+        self.check_stopped()?;
+        for pass in 0..self.passes() {
+            self.phase = Phase::Fresh;
+            self.sources.start(pass, &mut self.baseline)?;
+            self.phase = Phase::Running;
+            work();
+            self.stop_sources(pass)?;
+        }
+        Ok(self.readings.clone())
+    }
+
+    /// How often the work must run to collect every event: 1, unless the set was built with
+    /// [`Builder::replay`].
+    pub fn passes(&self) -> usize {
+        self.sources.passes()
+    }
+
+    /// Whether it has been started and not stopped.
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        matches!(self.phase, Phase::Running | Phase::RunningDirect)
+    }
+
+    /// The set's events, which other threads can open too.
+    pub fn plan(&self) -> &Plan {
+        &self.sources.plan
+    }
+
+    /// The raw totals of a running set's native events, for callers that keep many intervals.
+    #[inline]
+    pub(crate) fn snapshot(&mut self, samples: &mut [Sample]) -> Result<()> {
+        self.check_running()?;
+        self.sources.read(samples)
+    }
+
+    #[inline(always)]
+    fn read_direct(&mut self) -> bool {
+        self.phase == Phase::RunningDirect
+            && self.direct.as_ref().is_some_and(|direct| direct.read(&mut self.readings.0))
+    }
+
+    #[inline(never)]
+    fn start_sources(&mut self) -> Result<()> {
+        self.check_stopped()?;
+        if self.plan().options().replay && self.passes() > 1 {
+            let message = format!("this set needs {} passes over the work", self.passes());
+            return Err(Error::new(ErrorKind::DoesNotFit, message).with_remedy("call replay"));
+        }
+        self.sources.start(0, &mut self.baseline)?;
+        self.phase = Phase::Running;
+        self.enter_direct();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn read_sources(&mut self) -> Result<()> {
+        self.check_caller()?;
+        match self.phase {
+            Phase::Fresh => return Err(not_running()),
+            Phase::Stopped | Phase::StoppedDirect => return Ok(()),
+            Phase::RunningDirect => self.leave_direct(),
+            Phase::Running => {}
+        }
+        self.sources.read(&mut self.latest)?;
+        self.evaluate();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn stop_sources(&mut self, pass: usize) -> Result<()> {
+        self.check_running()?;
+        self.leave_direct();
+        let outcome = self.sources.stop(pass, &mut self.latest);
+        self.phase = Phase::Stopped;
+        self.evaluate();
+        outcome
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self) {
+        self.sources.plan.evaluate_between(&mut self.readings, &self.baseline, &self.latest);
+    }
+
+    fn rebase(&mut self) -> Result<()> {
+        self.baseline.copy_from_slice(&self.latest);
+        self.sources.rebase(&mut self.baseline)?;
+        self.enter_direct();
+        Ok(())
+    }
+
+    fn enter_direct(&mut self) {
+        if self.direct.as_mut().is_some_and(|direct| direct.set_baseline(&self.baseline)) {
+            let readings = self.readings.0.iter_mut();
+            readings.for_each(|reading| reading.measure = Measure::exact(Number::Whole(0)));
+            self.phase = Phase::RunningDirect;
+        }
+    }
+
+    fn leave_direct(&mut self) {
+        if let (Phase::RunningDirect, Some(direct)) = (self.phase, &self.direct) {
+            direct.copy_baseline(&mut self.baseline);
+            self.phase = Phase::Running;
+        }
+    }
+
+    #[inline(always)]
+    fn check_caller(&self) -> Result<()> {
+        let is_owner =
+            self.thread.map_or_else(|| self.sources.process.is_current(), Thread::is_current);
+        if is_owner { Ok(()) } else { Err(self.not_the_owner()) }
+    }
+
+    #[cold]
+    fn not_the_owner(&self) -> Error {
+        if self.sources.process.is_current() {
+            Error::new(ErrorKind::WrongThread, "this set counts another thread")
+                .with_remedy("build a set on each thread, or one that targets the process")
+        } else {
+            Error::new(ErrorKind::Forked, "this set belongs to the process that forked this one")
+                .with_remedy("build a new set in the child")
+        }
+    }
+
+    #[inline(always)]
+    fn check_running(&self) -> Result<()> {
+        self.check_caller()?;
+        if self.is_running() { Ok(()) } else { Err(not_running()) }
+    }
+
+    fn check_stopped(&self) -> Result<()> {
+        self.check_caller()?;
+        if self.is_running() {
+            return Err(Error::new(ErrorKind::AlreadyRunning, "the set is running already")
+                .with_remedy("stop it first, or reset it to count from zero"));
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn not_running() -> Error {
+    Error::new(ErrorKind::NotRunning, "the set is not running").with_remedy("start it first")
+}
+
+impl std::fmt::Debug for EventSet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut set = f.debug_struct("EventSet");
+        set.field("events", self.plan()).field("running", &self.is_running()).finish()
+    }
+}

@@ -1,0 +1,230 @@
+//! Names resolved once: what each component is to open, and how values follow from its samples.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Builder, EventSet};
+use crate::component::{Component, Native, Options, OverflowHandler, Request, Source, Watch};
+use crate::event::Sample;
+use crate::event::measure::{Measure, Number};
+use crate::presets::formula::Formula;
+use crate::{Error, ErrorKind, EventInfo, Kind, Reading, Readings, Result, Target};
+
+const MAX_EVENTS: usize = 4096;
+
+/// The resolved events of a set. It is cheap to clone, and any thread can open it.
+///
+/// ```
+/// # fn main() -> hwcounters::Result<()> {
+/// let plan = hwcounters::EventSet::builder().event("OS_TASK_CLOCK").plan()?;
+/// std::thread::scope(|threads| {
+///     for _ in 0..2 {
+///         threads.spawn(|| {
+///             let mut set = plan.open()?;
+///             set.start()?;
+///             set.stop()
+///         });
+///     }
+/// });
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Plan(Arc<Layout>);
+
+struct Layout {
+    options: Options,
+    /// Each once, those of one component together.
+    natives: Box<[Native]>,
+    parts: Box<[Part]>,
+    outputs: Box<[Output]>,
+}
+
+/// One component's share.
+pub(super) struct Part {
+    component: Arc<dyn Component>,
+    pub(super) natives: Range<usize>,
+    pub(super) is_gpu: bool,
+    watches: Vec<Watch>,
+}
+
+/// One event as the user named it.
+struct Output {
+    info: Arc<EventInfo>,
+    formula: Formula<usize>,
+}
+
+impl Plan {
+    pub(super) fn new(builder: &Builder<'_>) -> Result<Self> {
+        let Builder { registry, names, options, overflows } = builder;
+        if names.is_empty() || names.len() > MAX_EVENTS {
+            let count = names.len();
+            return Err(Error::invalid(format!(
+                "a set takes 1 to {MAX_EVENTS} events, not {count}"
+            )));
+        }
+        let resolved = names.iter().map(|name| registry.resolve(name, options));
+        let resolved = resolved.collect::<Result<Vec<_>>>()?;
+
+        let mut owned: Vec<&(usize, Native)> = Vec::new();
+        let same =
+            |a: &(usize, Native), b: &(usize, Native)| a.0 == b.0 && a.1.info.name == b.1.info.name;
+        for operand in resolved.iter().flat_map(|event| event.formula.operands()) {
+            if !owned.iter().any(|known| same(known, operand)) {
+                owned.push(operand);
+            }
+        }
+        owned.sort_by_key(|(component, _)| *component);
+
+        let mut parts: Vec<Part> = Vec::new();
+        for share in owned.chunk_by(|a, b| a.0 == b.0) {
+            let first = parts.last().map_or(0, |part| part.natives.end);
+            let component = registry.shared(share[0].0);
+            let is_gpu = component.gpu_vendor().is_some();
+            parts.push(Part {
+                component,
+                natives: first..first + share.len(),
+                is_gpu,
+                watches: vec![],
+            });
+        }
+        let position =
+            |operand: &_| owned.iter().position(|known| same(known, operand)).unwrap_or(0);
+        let outputs = resolved.iter().zip(names).map(|(event, name)| Output {
+            info: Arc::new(EventInfo { name: name.clone(), ..event.info.clone() }),
+            formula: event.formula.map(position),
+        });
+        let mut layout = Layout {
+            options: options.clone(),
+            natives: owned.iter().map(|(_, native)| native.clone()).collect(),
+            outputs: outputs.collect(),
+            parts: parts.into(),
+        };
+        for (name, period, handler) in overflows {
+            layout.watch(name, *period, handler).map_err(|error| error.about(name))?;
+        }
+        Ok(Self(Arc::new(layout)))
+    }
+
+    /// Opens the counters. With [`Target::Thread`], they count the calling thread.
+    pub fn open(&self) -> Result<EventSet> {
+        let sources = self.parts().iter().map(|part| self.open_part(part));
+        Ok(EventSet::assemble(self.clone(), sources.collect::<Result<_>>()?))
+    }
+
+    /// The events, named as they were given.
+    pub fn events(&self) -> impl ExactSizeIterator<Item = &EventInfo> {
+        self.0.outputs.iter().map(|output| &*output.info)
+    }
+
+    fn open_part(&self, part: &Part) -> Result<Box<dyn Source>> {
+        let events = &self.0.natives[part.natives.clone()];
+        let request = Request { events, options: &self.0.options, watches: &part.watches };
+        part.component.open(&request).map_err(|error| self.in_users_words(error))
+    }
+
+    /// A component's error starts with a native name, which the user may never have written.
+    fn in_users_words(&self, error: Error) -> Error {
+        let is_blamed = |native: &&usize| {
+            let name = &self.0.natives[**native].info.name;
+            error.message().strip_prefix(name).is_some_and(|rest| rest.starts_with(": "))
+        };
+        let mut outputs = self.0.outputs.iter();
+        match outputs.find(|output| output.formula.operands().iter().any(is_blamed)) {
+            Some(output) => error.about(&output.info.name),
+            None => error,
+        }
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.0.options
+    }
+
+    pub(crate) fn natives(&self) -> &[Native] {
+        &self.0.natives
+    }
+
+    pub(super) fn parts(&self) -> &[Part] {
+        &self.0.parts
+    }
+
+    /// Readings with no values yet.
+    pub(crate) fn blank_readings(&self) -> Readings {
+        let infos = self.0.outputs.iter().map(|output| Arc::clone(&output.info));
+        Readings(infos.map(Reading::not_counted).collect())
+    }
+
+    /// Whether event N is just the growth of native event N.
+    pub(super) fn is_one_to_one(&self) -> bool {
+        let is_itself = |(at, output): (usize, &Output)| output.formula == Formula::Operand(at);
+        self.0.outputs.iter().enumerate().all(is_itself)
+            && self.0.natives.iter().all(|native| native.conversion.is_plain())
+    }
+
+    /// Sets each reading from `value_of` its native events, given their positions.
+    #[inline]
+    pub(crate) fn evaluate(&self, readings: &mut Readings, value_of: impl Fn(usize) -> Measure) {
+        for (output, reading) in self.0.outputs.iter().zip(readings.0.iter_mut()) {
+            reading.measure = match output.formula {
+                Formula::Operand(native) => value_of(native),
+                _ => output.derive(&|native| value_of(*native)),
+            };
+        }
+    }
+
+    /// Sets each reading from two snapshots of the native events.
+    #[inline]
+    pub(crate) fn evaluate_between(
+        &self,
+        readings: &mut Readings,
+        begin: &[Sample],
+        end: &[Sample],
+    ) {
+        let natives = self.natives();
+        self.evaluate(readings, |at| natives[at].conversion.between(&begin[at], &end[at]));
+    }
+}
+
+impl Output {
+    #[inline(never)]
+    fn derive(&self, value_of: &dyn Fn(&usize) -> Measure) -> Measure {
+        let measure = self.formula.evaluate(&value_of);
+        // Operands are not counted at one instant, so a small difference can come out negative.
+        if self.info.kind == Kind::Counter && measure.number.is_some_and(|n| n.to_f64() < 0.0) {
+            return Measure::new(Number::Whole(0), measure.coverage, true);
+        }
+        measure
+    }
+}
+
+impl Layout {
+    fn watch(&mut self, name: &str, period: u64, handler: &OverflowHandler) -> Result<()> {
+        let unsupported = |why: &str| Err(Error::new(ErrorKind::Unsupported, why));
+        let is_named = |output: &Output| output.info.name.eq_ignore_ascii_case(name);
+        let Some(event) = self.outputs.iter().position(is_named) else {
+            return Err(Error::invalid("overflow is asked of an event that is not in the set"));
+        };
+        if period == 0 || i64::try_from(period).is_err() {
+            return Err(Error::invalid("an overflow period is from 1 to 2^63 - 1"));
+        }
+        let Formula::Operand(native) = self.outputs[event].formula else {
+            return unsupported("a derived event has no one counter that could overflow");
+        };
+        if self.options.target != Target::Thread || self.options.multiplex {
+            return unsupported("overflow needs a set that counts its own thread, unmultiplexed");
+        }
+        let part = self.parts.iter_mut().find(|part| part.natives.contains(&native));
+        let Some(part) = part.filter(|part| part.component.notifies_overflow()) else {
+            return unsupported("only CPU events notify of overflow");
+        };
+        let native = native - part.natives.start;
+        part.watches.retain(|watch| watch.native != native);
+        part.watches.push(Watch { native, event, period, handler: Arc::clone(handler) });
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Plan {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.events().map(|event| &event.name)).finish()
+    }
+}

@@ -1,0 +1,226 @@
+//! Finding and loading a vendor's library at run time.
+
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+
+use super::{Host, natural_order, sys};
+use crate::{Error, Result};
+
+/// Toolkits keep copies of the driver's libraries in these, which link but cannot run.
+const DECOY_FOLDERS: [&str; 2] = ["stubs", "compat"];
+
+/// One step of a [`Search`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Place<'a> {
+    /// The file that this variable names. If it is set, nothing else is tried.
+    NamedBy(&'a str),
+    /// A copy that the process has loaded already.
+    Loaded,
+    /// These subfolders (glob patterns) of the folder that the variable names.
+    Under(&'a str, &'a [&'a str]),
+    /// `LD_LIBRARY_PATH`, then wherever else the dynamic loader looks.
+    Loader,
+    /// These subfolders of the folders that match an absolute glob pattern, newest version first.
+    Usual(&'a str, &'a [&'a str]),
+}
+
+/// A library to look for, and where, in order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Search<'a> {
+    /// File names, best first. The part before `.so` of the first also identifies a loaded copy.
+    pub(crate) names: &'a [&'a str],
+    pub(crate) places: &'a [Place<'a>],
+    /// Whether libraries loaded later may bind to its symbols.
+    pub(crate) global: bool,
+}
+
+/// A loaded library. It is never unloaded: vendors' threads and exit handlers run inside it.
+#[derive(Debug)]
+pub(crate) struct Library {
+    handle: ManuallyDrop<libloading::os::unix::Library>,
+    path: PathBuf,
+}
+
+impl Library {
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The address of a function or variable, or an error that names it and the library.
+    ///
+    /// # Safety
+    /// `T` must be the symbol's true pointer type.
+    pub(crate) unsafe fn symbol<T: Copy>(&self, name: &str) -> Result<T> {
+        // SAFETY: the caller vouches for the type, and the library is never unloaded.
+        unsafe { sys::symbol(&self.handle, name) }.ok_or_else(|| {
+            Error::unavailable(format!("{} lacks the symbol {name}", self.path.display()))
+                .with_remedy("use a supported version of that library")
+        })
+    }
+}
+
+impl Search<'_> {
+    /// Loads the first copy found. The error lists every place tried; the caller adds the cure.
+    pub(crate) fn load(&self, host: &Host) -> Result<Library> {
+        let mut tried = Vec::new();
+        for place in self.places {
+            let files = match *place {
+                Place::NamedBy(variable) => match host.var_path(variable) {
+                    Some(file) => {
+                        return self.open(&file).map_err(|cause| {
+                            Error::unavailable(format!("{variable} cannot be loaded: {cause}"))
+                        });
+                    }
+                    None => continue,
+                },
+                Place::Loaded => self.loaded_copy(host).into_iter().collect(),
+                Place::Under(variable, subfolders) => {
+                    let Some(root) = host.var_path(variable) else {
+                        tried.push(format!("${variable} (not set)"));
+                        continue;
+                    };
+                    tried.push(format!("${variable} ({})", root.display()));
+                    self.files_under(&escaped(&root), subfolders)
+                }
+                Place::Loader => {
+                    tried.push("the loader's path".to_owned());
+                    self.on_loader_path(host)
+                }
+                Place::Usual(pattern, subfolders) => {
+                    tried.push(pattern.to_owned());
+                    let root = escaped(&host.path("/"));
+                    self.files_under(
+                        &format!("{}{pattern}", root.trim_end_matches('/')),
+                        subfolders,
+                    )
+                }
+            };
+            for file in files {
+                match self.open(&file) {
+                    Ok(library) => return Ok(library),
+                    // A bare name that the loader does not find is no news.
+                    Err(cause)
+                        if cause.starts_with(&format!("{}: cannot open", file.display())) => {}
+                    Err(cause) => tried.push(format!("[{cause}]")),
+                }
+            }
+        }
+        Err(Error::unavailable(format!("{}.so not found; tried {}", self.stem(), tried.join(", "))))
+    }
+
+    /// The copy that the process has loaded, if any. Wheels may put a hash after the stem.
+    pub(crate) fn loaded_copy(&self, host: &Host) -> Option<PathBuf> {
+        let is_ours = |file: &PathBuf| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let Some((stem, _)) = name.split_once(".so") else { return false };
+            let is_hash =
+                |text: &str| text.len() == 8 && text.bytes().all(|b| b.is_ascii_hexdigit());
+            stem.strip_prefix(self.stem())
+                .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_hash))
+        };
+        host.is_system().then(sys::loaded_objects)?.into_iter().find(is_ours)
+    }
+
+    fn stem(&self) -> &str {
+        self.names.first().and_then(|name| name.split(".so").next()).unwrap_or_default()
+    }
+
+    fn files_in(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
+        self.names.iter().map(|name| folder.join(name)).filter(|file| file.is_file())
+    }
+
+    fn files_under(&self, root_pattern: &str, subfolders: &[&str]) -> Vec<PathBuf> {
+        let folders = newest_first(root_pattern).into_iter().flat_map(|root| {
+            subfolders
+                .iter()
+                .flat_map(move |sub| newest_first(&format!("{}/{sub}", escaped(&root))))
+        });
+        let folders: Vec<_> = folders.filter(|folder| !is_decoy(folder)).collect();
+        folders.iter().flat_map(|folder| self.files_in(folder)).collect()
+    }
+
+    fn on_loader_path(&self, host: &Host) -> Vec<PathBuf> {
+        let path = host.var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let (decoys, folders): (Vec<_>, Vec<_>) = std::env::split_paths(&path)
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .partition(|folder| is_decoy(folder));
+        let mut files: Vec<_> = folders.iter().flat_map(|folder| self.files_in(folder)).collect();
+        for name in self.names.iter().filter(|_| host.is_system()) {
+            if decoys.iter().any(|folder| folder.join(name).exists()) {
+                // The loader would take the decoy, so look where it would have looked next.
+                let system = ["/usr/lib64", "/usr/lib/*-linux-gnu", "/usr/lib"];
+                files.extend(system.iter().flat_map(|at| newest_first(&format!("{at}/{name}"))));
+            } else {
+                files.push(name.into());
+            }
+        }
+        files
+    }
+
+    fn open(&self, file: &Path) -> Result<Library, String> {
+        let scope = if self.global { libc::RTLD_GLOBAL } else { libc::RTLD_LOCAL };
+        let (handle, path) = sys::open(file, libc::RTLD_NOW | scope).map_err(|e| e.to_string())?;
+        if path.parent().and_then(Path::file_name).is_some_and(|folder| folder == "stubs") {
+            return Err(format!("{} is a stub", path.display()));
+        }
+        Ok(Library { handle: ManuallyDrop::new(handle), path })
+    }
+}
+
+fn is_decoy(folder: &Path) -> bool {
+    folder.file_name().is_some_and(|name| DECOY_FOLDERS.iter().any(|decoy| name == *decoy))
+}
+
+fn escaped(path: &Path) -> String {
+    glob::Pattern::escape(&path.to_string_lossy())
+}
+
+fn newest_first(pattern: &str) -> Vec<PathBuf> {
+    let mut matches: Vec<_> = glob::glob(pattern).into_iter().flatten().flatten().collect();
+    matches.sort_by_cached_key(|path| std::cmp::Reverse(natural_order(&path.to_string_lossy())));
+    matches
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NAMES: &[&str] = &["libvendor.so.2", "libvendor.so.1"];
+
+    #[test]
+    fn the_newest_toolkit_comes_first_and_stubs_are_left_out() {
+        let root = crate::testing::tree(&[
+            ("opt/kit-9/lib/libvendor.so.1", ""),
+            ("opt/kit-12/lib/libvendor.so.2", ""),
+            ("opt/kit-12/stubs/libvendor.so.2", ""),
+        ]);
+        let search = Search { names: NAMES, places: &[], global: false };
+        let files = search.files_under(&format!("{}/opt/kit-*", root.path().display()), &["*"]);
+        let expected = ["opt/kit-12/lib/libvendor.so.2", "opt/kit-9/lib/libvendor.so.1"];
+        assert_eq!(files, expected.map(|file| root.path().join(file)));
+    }
+
+    #[test]
+    fn a_failed_search_lists_every_place_and_each_broken_copy() {
+        let root = crate::testing::tree(&[("opt/kit/lib/libvendor.so.1", "not a library")]);
+        let places = &[
+            Place::Under("KIT_ROOT", &["lib"]),
+            Place::Loader,
+            Place::Usual("/opt/kit*", &["lib"]),
+        ];
+        let search = Search { names: NAMES, places, global: false };
+        let message = search.load(&Host::at(root.path())).unwrap_err().to_string();
+        for part in ["$KIT_ROOT (not set)", "loader's path", "/opt/kit*", "lib/libvendor.so.1"] {
+            assert!(message.contains(part), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_loaded_copy_wins_unless_the_user_names_a_file() {
+        let places = &[Place::NamedBy("MY_LIBC"), Place::Loaded];
+        let search = Search { names: &["libc.so.999"], places, global: false };
+        assert!(search.load(&Host::system()).unwrap().path().ends_with("libc.so.6"));
+        let named = Host::system().with_var("MY_LIBC", "/nowhere/libc.so");
+        assert!(search.load(&named).unwrap_err().message().contains("MY_LIBC"));
+    }
+}

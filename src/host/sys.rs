@@ -1,0 +1,62 @@
+//! Calls into the C library and the dynamic loader.
+
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use libloading::os::unix::Library;
+
+pub(super) fn call_in_forked_children(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function, which the C library forgets if we are unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}
+
+/// Opens a library by path or by soname, and tells which file the loader took.
+pub(super) fn open(file: &Path, flags: c_int) -> Result<(Library, PathBuf), libloading::Error> {
+    // SAFETY: this runs the library's initializers, which is what loading a vendor's library means.
+    let handle = unsafe { Library::open(Some(file), flags) }?.into_raw();
+    // The start of the loader's `struct link_map`.
+    #[repr(C)]
+    struct LinkMap {
+        base: usize,
+        name: *const c_char,
+    }
+    let mut map: *const LinkMap = std::ptr::null();
+    // SAFETY: the handle is open, and this request stores one pointer to the loader's record,
+    // whose name is a C string that lasts as long as the library.
+    unsafe {
+        let found = libc::dlinfo(handle, libc::RTLD_DI_LINKMAP, (&raw mut map).cast()) == 0;
+        let path = if found { path_from((*map).name) } else { None };
+        Ok((Library::from_raw(handle), path.unwrap_or_else(|| file.to_owned())))
+    }
+}
+
+/// The address of `name`, as a `T`.
+///
+/// # Safety
+/// `T` must be the symbol's true pointer type.
+pub(super) unsafe fn symbol<T: Copy>(library: &Library, name: &str) -> Option<T> {
+    // SAFETY: the caller vouches for the type.
+    unsafe { library.get::<T>(name.as_bytes()) }.ok().map(|symbol| *symbol)
+}
+
+/// The files of every shared object in this process, in the order of loading.
+pub(super) fn loaded_objects() -> Vec<PathBuf> {
+    unsafe extern "C" fn note(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid record, and `all` is the vector below.
+        unsafe { (*all.cast::<Vec<PathBuf>>()).extend(path_from((*info).dlpi_name)) };
+        0
+    }
+    let mut all: Vec<PathBuf> = Vec::new();
+    // SAFETY: the vector outlives the call, and only the callback touches it meanwhile.
+    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut all).cast()) };
+    all
+}
+
+/// # Safety
+/// `name` must be null or a C string.
+unsafe fn path_from(name: *const c_char) -> Option<PathBuf> {
+    // SAFETY: it is not null, so the caller vouches for it.
+    let bytes = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_bytes())?;
+    (!bytes.is_empty()).then(|| OsStr::from_bytes(bytes).into())
+}

@@ -1,0 +1,43 @@
+//! Hardware counters of CPUs and GPUs, in one event set.
+//!
+//! ```
+//! # fn main() -> hwcounters::Result<()> {
+//! let mut set = hwcounters::EventSet::new(["OS_TASK_CLOCK", "OS_PAGE_FAULTS"])?;
+//! set.start()?;
+//! let pages = std::hint::black_box(vec![1u8; 1 << 20]);
+//! let so_far: Option<u64> = set.read()?[0].count();
+//! let readings = set.stop()?;
+//! println!("{readings}");
+//! assert!(readings["OS_PAGE_FAULTS"].count() > Some(0));
+//! # Ok(()) }
+//! ```
+//!
+//! A value that was not measured is `None`, never 0, and an estimate says so in its [`Status`].
+//!
+//! - [`EventSet`] counts; its [`Builder`] chooses the [`Target`], the [`Domain`] and multiplexing.
+//! - [`Preset`] lists the names that mean the same on every machine.
+//! - [`Registry`] tells what this machine can count, and takes your own [`component`]s.
+#![allow(dead_code)] // TEMPORARY while the components arrive
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+pub mod component;
+mod components;
+mod error;
+mod event;
+mod event_set;
+mod host;
+mod perf;
+mod presets;
+mod registry;
+#[cfg(test)]
+mod testing;
+
+pub use component::{Domain, Overflow, Target};
+pub use error::{Error, ErrorKind, Result};
+pub use event::{EventInfo, Kind, Qualifier, Reading, Readings, Scope, Status};
+pub use event_set::{Builder, EventSet, Plan};
+pub use host::Host;
+pub use presets::Preset;
+pub use registry::{Description, Registry};

@@ -1,0 +1,100 @@
+//! An event as the kernel wants it.
+
+use std::sync::Arc;
+
+use perf_event_open_sys::bindings as abi;
+
+use crate::Domain;
+
+/// The payload of a native event that the kernel counts.
+#[derive(Clone, Debug)]
+pub(crate) struct PerfEvent {
+    /// Summed: one for each kind of core, or for each instance of an uncore PMU.
+    pub(crate) encodings: Vec<Encoding>,
+    /// Whether some kind of core lacks the event, so that time spent there goes uncounted.
+    pub(crate) partial: bool,
+}
+
+impl From<Encoding> for PerfEvent {
+    fn from(encoding: Encoding) -> Self {
+        Self { encodings: vec![encoding], partial: false }
+    }
+}
+
+/// Whose counters an event occupies. Only events of one PMU can share a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Counters {
+    /// None: the kernel keeps the count itself.
+    Software,
+    /// Those of the core PMU with this type.
+    Core(u32),
+    /// Those of the PMU with this type, which counts a socket or a device whatever the target.
+    Uncore(u32),
+    /// None: the PMU with this type has registers that always run, as `msr` does.
+    FreeRunning(u32),
+}
+
+/// The processor modes that are counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Modes {
+    pub(crate) user: bool,
+    pub(crate) kernel: bool,
+}
+
+impl Modes {
+    pub(crate) const USER: Self = Self { user: true, kernel: false };
+    /// The only choice on PMUs that cannot tell the modes apart.
+    pub(crate) const ALL: Self = Self { user: true, kernel: true };
+}
+
+impl From<Domain> for Modes {
+    fn from(domain: Domain) -> Self {
+        Self { user: domain != Domain::Kernel, kernel: domain != Domain::User }
+    }
+}
+
+/// One event on one PMU.
+#[derive(Clone, Debug)]
+pub(crate) struct Encoding {
+    /// `perf_event_attr.type`.
+    pub(crate) type_id: u32,
+    /// `config`, `config1`, `config2` and `config3`.
+    pub(crate) config: [u64; 4],
+    pub(crate) modes: Modes,
+    pub(crate) counters: Counters,
+    /// For an uncore PMU, the CPUs to open it on. For a core PMU, those that have it.
+    pub(crate) cpus: Option<Arc<[u32]>>,
+}
+
+impl Encoding {
+    pub(crate) fn new(type_id: u32, config: u64, modes: Modes, counters: Counters) -> Self {
+        Self { type_id, config: [config, 0, 0, 0], modes, counters, cpus: None }
+    }
+
+    pub(crate) fn software(id: u32, modes: Modes) -> Self {
+        Self::new(abi::PERF_TYPE_SOFTWARE, id.into(), modes, Counters::Software)
+    }
+
+    /// Whether `rdpmc` or `mrs` gives this event's count.
+    pub(super) fn is_user_readable(&self) -> bool {
+        // Intel's slots counter is reset with its top-down metrics, and they share one register.
+        let (event, umask) = (self.config[0] & 0xff, (self.config[0] >> 8) & 0xff);
+        let is_raw = ![abi::PERF_TYPE_HARDWARE, abi::PERF_TYPE_HW_CACHE].contains(&self.type_id);
+        let is_topdown = cfg!(target_arch = "x86_64") && is_raw && event == 0 && umask >= 4;
+        matches!(self.counters, Counters::Core(_)) && !is_topdown
+    }
+
+    pub(super) fn attributes(&self) -> abi::perf_event_attr {
+        let mut attr = abi::perf_event_attr::default();
+        attr.size = size_of::<abi::perf_event_attr>() as u32;
+        attr.type_ = self.type_id;
+        attr.config = self.config[0];
+        attr.__bindgen_anon_3.config1 = self.config[1];
+        attr.__bindgen_anon_4.config2 = self.config[2];
+        attr.config3 = self.config[3];
+        attr.set_exclude_user((!self.modes.user).into());
+        attr.set_exclude_kernel((!self.modes.kernel).into());
+        attr.set_exclude_hv((self.modes != Modes::ALL).into());
+        attr
+    }
+}

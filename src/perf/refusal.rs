@@ -1,0 +1,109 @@
+//! Turning the kernel's error numbers into a cause and a cure.
+//!
+//! Settings are read only to explain a refusal. The system call alone decides.
+
+use std::io;
+
+use super::group::Site;
+use super::pmu::Pmu;
+use super::{Counters, Encoding};
+use crate::{Error, ErrorKind, Host};
+
+const CAP_SYS_ADMIN: u32 = 21;
+const CAP_PERFMON: u32 = 38;
+
+pub(super) fn explain(host: &Host, encoding: &Encoding, site: Site, cause: &io::Error) -> Error {
+    let is_core = matches!(encoding.counters, Counters::Core(_));
+    match cause.raw_os_error().unwrap_or(0) {
+        libc::EACCES | libc::EPERM => denied(host, encoding, site),
+        libc::ENOSYS if is_filtered(host) => filtered(),
+        libc::ENOSYS => Error::unavailable("this kernel has no perf_event_open").with_remedy(
+            "use a kernel built with CONFIG_PERF_EVENTS, outside sandboxes such as gVisor",
+        ),
+        libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP
+            if is_core && Pmu::cores(host).is_empty() =>
+        {
+            no_pmu()
+        }
+        libc::ENOENT | libc::ENODEV | libc::ENXIO => {
+            Error::unavailable("this machine does not have the event")
+        }
+        libc::EINVAL | libc::EOPNOTSUPP => Error::unavailable(format!(
+            "the kernel does not accept the event as given here: {cause}"
+        )),
+        libc::EBUSY => Error::new(ErrorKind::Busy, "another program holds the PMU exclusively")
+            .with_remedy("stop the other profiler"),
+        _ => Error::system("perf_event_open failed", cause),
+    }
+}
+
+fn no_pmu() -> Error {
+    Error::unavailable(
+        "this machine exposes no CPU hardware counters, as is usual in a virtual machine",
+    )
+    .with_remedy("turn on the hypervisor's virtual PMU, or use the OS_* events")
+}
+
+pub(super) fn does_not_fit(host: &Host, problem: String) -> Error {
+    let mut remedy = "count fewer at a time, or turn on multiplexing".to_owned();
+    if host.value("/proc/sys/kernel/nmi_watchdog") == Some(1) {
+        remedy += "; `sysctl kernel.nmi_watchdog=0` frees the counter that the watchdog holds";
+    }
+    Error::new(ErrorKind::DoesNotFit, problem).with_remedy(remedy)
+}
+
+fn denied(host: &Host, encoding: &Encoding, site: Site) -> Error {
+    let (needed, counting) = match site {
+        Site { pid: -1, .. } => (0, "counting a whole CPU or socket"),
+        _ if encoding.modes.kernel => (1, "counting in the kernel"),
+        _ => (2, "counting"),
+    };
+    let capabilities =
+        status_field(host, "CapEff").and_then(|hex| u64::from_str_radix(&hex, 16).ok());
+    // Capabilities held in a user namespace, as in a rootless container, are worth nothing here.
+    let is_namespaced =
+        host.read("/proc/self/uid_map").is_ok_and(|map| !map.ends_with("4294967295"));
+    let is_privileged =
+        !is_namespaced && capabilities.unwrap_or(0) & (1 << CAP_SYS_ADMIN | 1 << CAP_PERFMON) != 0;
+    let denial = |message: String| Error::new(ErrorKind::Permission, message);
+    let level: Option<i32> = host.value("/proc/sys/kernel/perf_event_paranoid");
+    match level {
+        Some(level) if level > needed && !is_privileged => denial(format!(
+            "{counting} is not permitted at kernel.perf_event_paranoid = {level}"
+        ))
+        .with_remedy(format!(
+            "run `sudo sysctl kernel.perf_event_paranoid={needed}`, or give the program CAP_PERFMON"
+        )),
+        _ if site.pid > 0 && !is_privileged && !is_own_thread(site.pid) => {
+            denial(format!("counting task {} is not permitted", site.pid))
+                .with_remedy("run as the user who owns it, or with CAP_PERFMON")
+        }
+        _ if is_filtered(host) => filtered(),
+        _ => denial("perf_event_open is denied, probably by a security module".to_owned())
+            .with_remedy("allow perf_event in the SELinux or AppArmor policy"),
+    }
+}
+
+fn is_own_thread(tid: i32) -> bool {
+    std::path::Path::new(&format!("/proc/self/task/{tid}")).exists()
+}
+
+fn is_filtered(host: &Host) -> bool {
+    status_field(host, "Seccomp").is_some_and(|mode| mode != "0")
+}
+
+fn filtered() -> Error {
+    Error::new(
+        ErrorKind::Permission,
+        "perf_event_open is denied, probably by this container's seccomp filter",
+    )
+    .with_remedy(
+        "start the container with `--cap-add PERFMON`, or a seccomp profile that allows the call",
+    )
+}
+
+fn status_field(host: &Host, name: &str) -> Option<String> {
+    let status = host.read("/proc/thread-self/status").ok()?;
+    let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+    Some(value.trim().to_owned())
+}

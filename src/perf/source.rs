@@ -1,0 +1,205 @@
+//! The source behind both perf components: groups, summed into one sample for each event.
+
+use std::sync::Arc;
+
+use perf_event_open_sys::bindings as abi;
+
+use super::group::{Group, Manner, Member, Site};
+use super::layout::Layout;
+use super::lease::{self, Contender, Lease};
+use super::sys::{Descriptor, Subscription};
+use super::{Counters, Direct, Encoding, Modes, PerfEvent, refusal};
+use crate::component::{Request, Sample, Source};
+use crate::event::measure::Number;
+use crate::{Error, Host, Result, Target};
+
+/// Opens events whose payloads are [`PerfEvent`]s.
+pub(crate) fn open(host: &Host, request: &Request<'_>) -> Result<Box<dyn Source>> {
+    let events = request.payloads::<PerfEvent>()?;
+    let target = request.options.target;
+    let layout = Layout::new(host, request, &events);
+    let (mut groups, uncore) = layout.open()?;
+
+    // The events of launched programs enable themselves at `exec`.
+    let switched = groups.iter().filter(|_| target != Target::Launched).chain(&uncore);
+    let leaders = switched.map(|group| Arc::clone(group.leader())).collect();
+    let is_quiet = request.watches.is_empty() && uncore.is_empty();
+    let lease = Lease::new(leaders, target == Target::Thread && is_quiet && !layout.contends());
+    groups.extend(uncore);
+
+    let mut watched = Vec::new();
+    for group in &groups {
+        for (slot, descriptor) in group.slots.iter().zip(&group.descriptors) {
+            if let Some(watch) = request.watches.iter().find(|watch| watch.native == *slot) {
+                let subscription = Subscription::new(descriptor, watch.clone())?;
+                watched.push(Watched {
+                    _subscription: subscription,
+                    event: Arc::clone(descriptor),
+                    period: watch.period,
+                });
+            }
+        }
+    }
+    let follows_tasks = !matches!(target, Target::Cpu(_) | Target::Machine);
+    let summing = |event: &&PerfEvent| {
+        let kinds =
+            event.encodings.iter().filter(|e| matches!(e.counters, Counters::Core(_))).count();
+        Summing {
+            views: if follows_tasks { kinds.max(1) as u64 } else { 1 },
+            partial: event.partial,
+        }
+    };
+    let is_summed = groups.iter().map(|group| group.slots.len()).sum::<usize>() != events.len()
+        || groups.iter().any(|group| group.timed);
+    Ok(Box::new(PerfSource {
+        lease,
+        watched,
+        groups: groups.into(),
+        summing: is_summed.then(|| events.iter().map(summing).collect()),
+        contends: layout.contends(),
+        contender: None,
+        host: host.clone(),
+        _anchor: (target == Target::Launched).then(|| anchor(host)).transpose()?,
+    }))
+}
+
+struct PerfSource {
+    lease: Arc<Lease>,
+    watched: Vec<Watched>,
+    groups: Box<[Group]>,
+    /// For each event; `None` if each is one untimed count that needs only copying.
+    summing: Option<Box<[Summing]>>,
+    contends: bool,
+    contender: Option<Contender>,
+    host: Host,
+    _anchor: Option<Group>,
+}
+
+struct Watched {
+    _subscription: Subscription,
+    event: Arc<Descriptor>,
+    period: u64,
+}
+
+struct Summing {
+    /// Each kind of core reports a task's whole time as enabled, so it arrives this many times.
+    views: u64,
+    partial: bool,
+}
+
+/// An event that children do not inherit. Without one the kernel may swap this thread's events
+/// with a child's identical copies, and that child's `exec` would use up the originals.
+fn anchor(host: &Host) -> Result<Group> {
+    let encoding = &Encoding::software(abi::PERF_COUNT_SW_DUMMY, Modes::USER);
+    Group::open(&[Member { slot: 0, encoding, period: 0 }], Site::THIS_THREAD, Manner::default())
+        .map_err(|refused| refusal::explain(host, encoding, Site::THIS_THREAD, &refused.cause))
+}
+
+impl PerfSource {
+    /// Whether every group still had its counters.
+    #[inline(always)]
+    fn sample(&mut self, samples: &mut [Sample]) -> Result<bool> {
+        if self.summing.is_some() {
+            return self.sum(samples);
+        }
+        let mut whole = true;
+        for group in &mut self.groups {
+            let (slots, counts) = group.read().map_err(unreadable)?;
+            match counts {
+                Some(counts) => {
+                    for (slot, value) in slots.iter().zip(counts.values) {
+                        samples[*slot] = Sample::count(*value);
+                    }
+                }
+                None => {
+                    whole = false;
+                    slots.iter().for_each(|slot| samples[*slot] = Sample::MISSING);
+                }
+            }
+        }
+        Ok(whole)
+    }
+
+    #[inline(never)]
+    fn sum(&mut self, samples: &mut [Sample]) -> Result<bool> {
+        samples.fill(Sample::count(0));
+        let mut whole = true;
+        for group in &mut self.groups {
+            let (slots, counts) = group.read().map_err(unreadable)?;
+            whole &= counts.is_some();
+            for (position, slot) in slots.iter().enumerate() {
+                let sum = samples[*slot];
+                samples[*slot] = match (sum.number, &counts) {
+                    (Some(Number::Whole(so_far)), Some(counts)) => {
+                        Sample::count(so_far.wrapping_add(counts.values[position])).timed(
+                            sum.enabled.wrapping_add(counts.enabled),
+                            sum.running.wrapping_add(counts.running),
+                        )
+                    }
+                    _ => Sample::MISSING,
+                };
+            }
+        }
+        for (sample, summing) in samples.iter_mut().zip(self.summing.iter().flatten()) {
+            sample.enabled /= summing.views;
+            sample.partial = summing.partial;
+        }
+        Ok(whole)
+    }
+
+    #[inline(never)]
+    fn arm(&mut self, baseline: &mut [Sample]) -> Result<()> {
+        let failed = |cause| Error::system("cannot start the counters", &cause);
+        for watched in &self.watched {
+            watched.event.set_period(watched.period).map_err(failed)?;
+        }
+        self.contender = self.contends.then(Contender::enter);
+        for _ in 0..2 {
+            self.lease.disarm();
+            self.lease.arm().map_err(failed)?;
+            if self.sample(baseline)? {
+                return Ok(());
+            }
+            lease::reclaim();
+        }
+        let problem = "too few counters are free: other running sets or profilers hold them";
+        Err(refusal::does_not_fit(&self.host, problem.to_owned()))
+    }
+}
+
+#[cold]
+fn unreadable(cause: std::io::Error) -> Error {
+    Error::system("cannot read the counters", &cause)
+}
+
+impl Source for PerfSource {
+    fn start(&mut self, baseline: &mut [Sample]) -> Result<()> {
+        if self.lease.resume() && matches!(self.sample(baseline), Ok(true)) {
+            return Ok(());
+        }
+        self.arm(baseline).inspect_err(|_| {
+            self.lease.disarm();
+            self.contender = None;
+        })
+    }
+
+    fn read(&mut self, samples: &mut [Sample]) -> Result<()> {
+        self.sample(samples).map(drop)
+    }
+
+    fn stop(&mut self, samples: &mut [Sample]) -> Result<()> {
+        let outcome = self.read(samples);
+        self.lease.park();
+        self.contender = None;
+        outcome
+    }
+
+    /// Closes the child's copies of the descriptors; the lease knows to do no more.
+    fn abandon(self: Box<Self>) {}
+
+    fn direct(&self) -> Option<Direct> {
+        let [group] = &self.groups[..] else { return None };
+        let is_direct = self.summing.is_none() && !group.pages.is_empty();
+        is_direct.then(|| Direct::new(group.pages.to_vec(), Arc::clone(&self.lease)))
+    }
+}

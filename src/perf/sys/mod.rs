@@ -1,0 +1,68 @@
+//! System calls, the user page and the overflow signal.
+
+mod page;
+mod signal;
+
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+
+use perf_event_open_sys::{bindings as abi, ioctls};
+
+pub(super) use page::Page;
+pub(super) use signal::Subscription;
+
+/// An open event. It closes on `exec`.
+#[derive(Debug)]
+pub(super) struct Descriptor(OwnedFd);
+
+impl Descriptor {
+    pub(super) fn open(
+        attr: &mut abi::perf_event_attr,
+        pid: i32,
+        cpu: i32,
+        leader: Option<&Descriptor>,
+    ) -> io::Result<Self> {
+        let (group, flags) = (leader.map_or(-1, Self::raw), abi::PERF_FLAG_FD_CLOEXEC.into());
+        // SAFETY: `attr` is valid for the size it states.
+        let fd =
+            checked(unsafe { perf_event_open_sys::perf_event_open(attr, pid, cpu, group, flags) })?;
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        Ok(Self(unsafe { OwnedFd::from_raw_fd(fd) }))
+    }
+
+    #[inline(always)]
+    fn raw(&self) -> RawFd {
+        self.0.as_raw_fd()
+    }
+
+    /// On a leader, this lets its whole group run.
+    pub(super) fn enable(&self) -> io::Result<()> {
+        // SAFETY: the request takes no pointer.
+        checked(unsafe { ioctls::ENABLE(self.raw(), 0) }).map(drop)
+    }
+
+    pub(super) fn disable(&self) {
+        // SAFETY: the request takes no pointer. On an open event it cannot fail.
+        unsafe { ioctls::DISABLE(self.raw(), 0) };
+    }
+
+    /// Makes the next overflow come a whole `period` from now.
+    pub(super) fn set_period(&self, period: u64) -> io::Result<()> {
+        // SAFETY: the request reads one u64 through the pointer.
+        checked(unsafe { libc::ioctl(self.raw(), abi::PERIOD as _, &raw const period) }).map(drop)
+    }
+
+    /// The number of words read: none from a pinned event that has lost its counter.
+    #[inline(always)]
+    pub(super) fn read(&self, words: &mut [u64]) -> io::Result<usize> {
+        let (buffer, size) = (words.as_mut_ptr(), size_of_val(words));
+        // SAFETY: the kernel writes at most `size` bytes. Unlike the C library's `read`, this is
+        // no cancellation point, so it never unwinds through us.
+        let bytes = unsafe { libc::syscall(libc::SYS_read, self.raw(), buffer, size) };
+        usize::try_from(bytes).map(|bytes| bytes / 8).map_err(|_| io::Error::last_os_error())
+    }
+}
+
+fn checked(result: i32) -> io::Result<i32> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,160 @@
+//! Reading a counter in user space, through the page that the kernel shares for its event.
+
+use std::ptr::NonNull;
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use perf_event_open_sys::bindings::perf_event_mmap_page;
+
+use super::Descriptor;
+use crate::host::identity::{Caller, Process, Thread};
+
+/// The user page of an event that counts the thread that mapped it.
+#[derive(Debug)]
+pub(in crate::perf) struct Page {
+    page: NonNull<perf_event_mmap_page>,
+    thread: Thread,
+    process: Process,
+}
+
+// SAFETY: only `thread` ever reads the mapping, and any thread may unmap it.
+unsafe impl Send for Page {}
+// SAFETY: as above.
+unsafe impl Sync for Page {}
+
+/// The kernel rounds this up to its page size.
+const LENGTH: usize = size_of::<perf_event_mmap_page>();
+
+impl Page {
+    /// `None` if the kernel offers no user-space reads, or the locked-memory limit is reached.
+    pub(in crate::perf) fn map(event: &Descriptor) -> Option<Self> {
+        let (protection, flags) = (libc::PROT_READ, libc::MAP_SHARED);
+        // SAFETY: a new mapping, at an address that the kernel chooses.
+        let address =
+            unsafe { libc::mmap(std::ptr::null_mut(), LENGTH, protection, flags, event.raw(), 0) };
+        let page = NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED)?;
+        let page = Self { page, thread: Thread::current(), process: Process::current() };
+        // SAFETY: the page is mapped, and both views of the union are plain bits.
+        let capabilities = unsafe {
+            (&raw const (*page.page.as_ptr()).__bindgen_anon_1).read_volatile().__bindgen_anon_1
+        };
+        (capabilities.cap_user_rdpmc() == 1).then_some(page)
+    }
+
+    /// The event's count, or `None` if it is not on a counter that `caller` may read right now.
+    #[inline(always)]
+    pub(in crate::perf) fn read(&self, caller: Caller) -> Option<u64> {
+        if !caller.is(self.thread) {
+            return None;
+        }
+        let page = self.page.as_ptr();
+        loop {
+            // SAFETY: the caller is the mapping thread, so this is no forked child, which would
+            // lack the page. A non-zero index is the kernel's permission to read that counter.
+            unsafe {
+                let sequence = (&raw const (*page).lock).read_volatile();
+                compiler_fence(Ordering::SeqCst);
+                let index = (&raw const (*page).index).read_volatile();
+                let offset = (&raw const (*page).offset).read_volatile();
+                let width = (&raw const (*page).pmc_width).read_volatile();
+                let raw = read_counter(index)?;
+                compiler_fence(Ordering::SeqCst);
+                // The kernel changes the page only while this thread is interrupted.
+                if (&raw const (*page).lock).read_volatile() == sequence {
+                    return Some(total(offset, raw, width));
+                }
+            }
+        }
+    }
+}
+
+/// The hardware's `width` bits are signed, since it counts up towards an overflow.
+#[inline(always)]
+fn total(offset: i64, raw: u64, width: u16) -> u64 {
+    let unused = u32::from(width).wrapping_neg();
+    offset.wrapping_add((raw as i64).wrapping_shl(unused).wrapping_shr(unused)) as u64
+}
+
+/// # Safety
+/// `index` must be zero, or come from the page of an event that counts this thread.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn read_counter(index: u32) -> Option<u64> {
+    let counter = index.checked_sub(1)?;
+    let (low, high): (u32, u32);
+    // SAFETY: the kernel has allowed the instruction for this process.
+    unsafe {
+        std::arch::asm!("rdpmc", in("ecx") counter, out("eax") low, out("edx") high, options(nostack, preserves_flags));
+    }
+    Some(u64::from(high) << 32 | u64::from(low))
+}
+
+/// # Safety
+/// `index` must be zero, or come from the page of an event that counts this thread.
+#[cfg(target_arch = "aarch64")]
+#[inline(always)]
+unsafe fn read_counter(index: u32) -> Option<u64> {
+    let counter = u64::from(index.wrapping_sub(1));
+    if counter > 31 {
+        return None;
+    }
+    let value: u64;
+    // SAFETY: the jump lands on one of the 32 entries, and the kernel has allowed that register.
+    // A register's number is part of the instruction, hence the table: 31 general counters, then
+    // the cycle counter. `hint 36` marks a jump target where branch protection is on.
+    unsafe {
+        std::arch::asm!(
+            "adr {value}, 2f",
+            "add {value}, {value}, {counter}, lsl 4",
+            "br {value}",
+            "2:",
+            ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30",
+            "hint 36",
+            "mrs {value}, pmevcntr\\n\\()_el0",
+            "b 3f",
+            "nop",
+            ".endr",
+            "hint 36",
+            "mrs {value}, pmccntr_el0",
+            "3:",
+            value = out(reg) value,
+            counter = in(reg) counter,
+            options(nostack, preserves_flags),
+        );
+    }
+    Some(value)
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+unsafe fn read_counter(_index: u32) -> Option<u64> {
+    None
+}
+
+impl Drop for Page {
+    fn drop(&mut self) {
+        // A forked child never had the page, and may have put something else at its address.
+        if self.process.is_current() {
+            // SAFETY: the mapping is ours, and nothing refers to it any more.
+            unsafe { libc::munmap(self.page.as_ptr().cast(), LENGTH) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn the_total_is_right_across_a_wrap(
+            before in 0i64..1 << 60,
+            left in 1i64..1 << 31,
+            counted in 0i64..1 << 31,
+            width in prop::sample::select(vec![32u16, 40, 48, 64]),
+        ) {
+            // The kernel starts the hardware at -left, and publishes the offset that undoes it.
+            let raw = (counted - left) as u64 & (u64::MAX >> (64 - width));
+            prop_assert_eq!(super::total(before + left, raw, width), (before + counted) as u64);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Delivering overflows: the kernel signals the measured thread and names the descriptor.
+
+use std::ffi::{c_int, c_long, c_void};
+use std::os::fd::RawFd;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::SeqCst};
+
+use once_cell::race::OnceBox;
+
+use super::{Descriptor, checked};
+use crate::component::{Overflow, Watch};
+use crate::{Error, ErrorKind, Result};
+
+// From the kernel's asm-generic/fcntl.h; the libc crate lacks them.
+const F_SETSIG: c_int = 10;
+const F_SETOWN_EX: c_int = 15;
+const F_OWNER_TID: c_int = 0;
+
+#[derive(Default)]
+struct Slot {
+    watch: AtomicPtr<Watch>,
+    /// The handlers that are looking at `watch` right now.
+    readers: AtomicU32,
+}
+
+/// Slots by descriptor number, in blocks made on demand, so that the handler needs no lock.
+const BLOCK: usize = 1024;
+static SLOTS: [OnceBox<[Slot; BLOCK]>; BLOCK] = [const { OnceBox::new() }; BLOCK];
+
+/// While this lives, an event's overflows call its handler. Drop it before the descriptor.
+pub(in crate::perf) struct Subscription(&'static Slot);
+
+impl Subscription {
+    /// Directs the overflows of `event` to the calling thread.
+    pub(in crate::perf) fn new(event: &Descriptor, watch: Watch) -> Result<Self> {
+        let signal = libc::SIGRTMIN() + 2;
+        install(signal)?;
+        let fd = event.raw();
+        let too_high =
+            || Error::new(ErrorKind::Limit, "overflow needs a descriptor below 1,048,576");
+        let block = SLOTS.get(fd as usize / BLOCK).ok_or_else(too_high)?;
+        let block = block.get_or_init(|| Box::new(std::array::from_fn(|_| Slot::default())));
+        let subscription = Self(&block[fd as usize % BLOCK]);
+        subscription.0.watch.store(Box::into_raw(Box::new(watch)), SeqCst);
+        let owner = [F_OWNER_TID, nix::unistd::gettid().as_raw()];
+        // SAFETY: `owner` has the layout of `struct f_owner_ex`; the other calls take integers.
+        let routed = unsafe {
+            checked(libc::fcntl(fd, F_SETOWN_EX, owner.as_ptr()))
+                .and_then(|_| checked(libc::fcntl(fd, F_SETSIG, signal)))
+                .and_then(|_| checked(libc::fcntl(fd, libc::F_SETFL, libc::O_ASYNC)))
+        };
+        routed.map_err(|cause| Error::system("cannot route the overflow signal", &cause))?;
+        Ok(subscription)
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let watch = self.0.watch.swap(ptr::null_mut(), SeqCst);
+        // A handler still at work keeps its closure for good: it may be the one dropping us.
+        if self.0.readers.load(SeqCst) == 0 && !watch.is_null() {
+            // SAFETY: it came from `Box::into_raw`, and no handler can reach it any more.
+            drop(unsafe { Box::from_raw(watch) });
+        }
+    }
+}
+
+/// Takes the signal for good, since one may still be queued after its event is closed.
+fn install(signal: c_int) -> Result<()> {
+    let ours = deliver as extern "C" fn(_, _, _) as usize;
+    // SAFETY: all zeros is a valid `sigaction`, and `deliver` has the form that SA_SIGINFO asks for.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action);
+        if ![libc::SIG_DFL, libc::SIG_IGN, ours].contains(&action.sa_sigaction) {
+            return Err(Error::new(ErrorKind::Busy, "the program handles SIGRTMIN + 2 itself")
+                .with_remedy("leave that signal free for overflow notification"));
+        }
+        action.sa_sigaction = ours;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+        checked(libc::sigaction(signal, &action, ptr::null_mut()))
+            .map(drop)
+            .map_err(|cause| Error::system("cannot handle the overflow signal", &cause))
+    }
+}
+
+/// `siginfo_t` as the kernel fills it for a descriptor's signal.
+#[repr(C)]
+struct PollInfo {
+    header: [c_int; 3],
+    band: c_long,
+    fd: RawFd,
+}
+
+extern "C" fn deliver(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes a whole `siginfo_t`, which is larger than `PollInfo`.
+    let PollInfo { header: [_, _, code], fd, .. } = unsafe { info.cast::<PollInfo>().read() };
+    let sent_by_kernel = code > 0;
+    let block = SLOTS.get(fd as usize / BLOCK).and_then(OnceBox::get);
+    let Some(block) = block.filter(|_| sent_by_kernel) else { return };
+    let slot = &block[fd as usize % BLOCK];
+    let errno = nix::errno::Errno::last_raw();
+    slot.readers.fetch_add(1, SeqCst);
+    // SAFETY: a watch is freed only after leaving its slot, and only if there is no reader.
+    if let Some(watch) = unsafe { slot.watch.load(SeqCst).as_ref() } {
+        // SAFETY: with SA_SIGINFO the third argument is a `ucontext_t`.
+        let address = interrupted_at(unsafe { &(*context.cast::<libc::ucontext_t>()).uc_mcontext });
+        (watch.handler)(&Overflow { event: watch.event, address, context });
+    }
+    slot.readers.fetch_sub(1, SeqCst);
+    nix::errno::Errno::set_raw(errno);
+}
+
+fn interrupted_at(registers: &libc::mcontext_t) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    return registers.gregs[libc::REG_RIP as usize] as usize;
+    #[cfg(target_arch = "aarch64")]
+    return registers.pc as usize;
+    #[cfg(target_arch = "riscv64")]
+    return registers.__gregs[0] as usize;
+}

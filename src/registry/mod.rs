@@ -1,0 +1,115 @@
+//! The components, and finding which of them an event's name belongs to.
+
+mod gpus;
+mod resolve;
+mod suggest;
+
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
+
+use crate::component::{Component, Options};
+use crate::{Error, EventInfo, Host, Result};
+
+/// The components that event names are looked up in.
+///
+/// Making one loads nothing: a component loads when one of its events is first needed.
+///
+/// ```
+/// for component in hwcounters::Registry::global().components() {
+///     match component.check() {
+///         Ok(()) => println!("{}: active", component.name()),
+///         Err(reason) => println!("{}: {reason}", component.name()),
+///     }
+/// }
+/// ```
+#[derive(Clone)]
+pub struct Registry {
+    host: Host,
+    /// A set reads its components in this order and starts them in the reverse, so the
+    /// cheapest come first.
+    components: Vec<Arc<dyn Component>>,
+}
+
+/// What a name stands for on this machine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Description {
+    /// The event itself.
+    pub info: EventInfo,
+    /// For a preset, its formula as its component gives it.
+    pub formula: Option<String>,
+    /// Whether it is computed, not just another name for one native event.
+    pub derived: bool,
+    /// The native events behind it.
+    pub natives: Vec<EventInfo>,
+}
+
+impl Registry {
+    /// The built-in components on this machine. Sets use it unless they are given another.
+    pub fn global() -> &'static Self {
+        // Lock-free, like all lazy state on the CPU path: a forked child must not find it held.
+        static GLOBAL: OnceBox<Registry> = OnceBox::new();
+        GLOBAL.get_or_init(|| Box::new(Self::new(Host::system())))
+    }
+
+    /// The built-in components, over `host`.
+    pub fn new(host: Host) -> Self {
+        Self { components: crate::components::built_in(&host), host }
+    }
+
+    /// Adds a component. Its name must be new, and of lower-case letters, digits and `_`.
+    pub fn register(&mut self, component: impl Component + 'static) -> Result<()> {
+        let name = component.name();
+        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
+        if name.is_empty() || !name.chars().all(is_allowed) {
+            return Err(Error::invalid(format!("{name:?} cannot be a component's name"))
+                .with_remedy("use lower-case letters, digits and `_`"));
+        }
+        if self.position(name).is_ok() {
+            return Err(Error::invalid(format!("a component named {name} is registered already")));
+        }
+        self.components.push(Arc::new(component));
+        Ok(())
+    }
+
+    /// Every component, active or not.
+    pub fn components(&self) -> impl ExactSizeIterator<Item = &dyn Component> {
+        self.components.iter().map(|component| &**component)
+    }
+
+    /// The component with this name, in any letter case.
+    pub fn component(&self, name: &str) -> Result<&dyn Component> {
+        Ok(&*self.components[self.position(name)?])
+    }
+
+    /// Looks a name up without opening it. Building a set tells whether it can be counted now.
+    pub fn describe(&self, name: &str, options: &Options) -> Result<Description> {
+        Ok(self.resolve(name, options)?.describe())
+    }
+
+    pub(crate) fn host(&self) -> &Host {
+        &self.host
+    }
+
+    pub(crate) fn shared(&self, position: usize) -> Arc<dyn Component> {
+        Arc::clone(&self.components[position])
+    }
+
+    fn position(&self, name: &str) -> Result<usize> {
+        let names = || self.components().map(Component::name);
+        names().position(|known| known.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+            Error::new(crate::ErrorKind::UnknownEvent, format!("unknown component {name:?}"))
+                .with_remedy(format!(
+                    "the components are {}",
+                    names().collect::<Vec<_>>().join(", ")
+                ))
+        })
+    }
+}
+
+impl std::fmt::Debug for Registry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.components().map(Component::name)).finish()
+    }
+}

@@ -1,0 +1,178 @@
+//! From a name to a formula over native events.
+
+use super::{Description, Registry};
+use crate::component::{Native, Options};
+use crate::event::name::{Qualified, split_component};
+use crate::presets::formula::Formula;
+use crate::{Error, ErrorKind, EventInfo, Preset, Result};
+
+/// A native event and the position of its component in the registry.
+pub(crate) type Owned = (usize, Native);
+
+pub(crate) struct Resolved {
+    pub(crate) info: EventInfo,
+    pub(crate) formula: Formula<Owned>,
+    /// The formula as written, for a preset.
+    text: Option<String>,
+}
+
+impl Resolved {
+    fn native(owned: Owned) -> Self {
+        Self { info: owned.1.info.clone(), formula: Formula::Operand(owned), text: None }
+    }
+
+    /// A computed event is as wide, as slow and as doubtful as any of its operands.
+    fn computed(mut info: EventInfo, formula: Formula<Owned>, text: String) -> Self {
+        let operands = formula.operands();
+        let natives = || operands.iter().map(|(_, native)| &native.info);
+        let joined = |texts: Vec<&String>, gap: &str| {
+            let is_first = |at: &usize| !texts[..*at].contains(&texts[*at]);
+            let distinct: Vec<_> =
+                (0..texts.len()).filter(is_first).map(|at| &**texts[at]).collect();
+            Some(distinct.join(gap)).filter(|text| !text.is_empty())
+        };
+        info.component = joined(natives().map(|n| &n.component).collect(), "+").unwrap_or_default();
+        info.instance = joined(natives().flat_map(|n| &n.instance).collect(), "+");
+        info.caveat =
+            joined(info.caveat.iter().chain(natives().flat_map(|n| &n.caveat)).collect(), " ");
+        info.scope = natives().map(|native| native.scope).max().unwrap_or_default();
+        info.slow = natives().any(|native| native.slow);
+        Self { info, formula, text: Some(text) }
+    }
+
+    pub(super) fn describe(self) -> Description {
+        let mut natives = Vec::new();
+        for (_, native) in self.formula.operands() {
+            if !natives.contains(&native.info) {
+                natives.push(native.info.clone());
+            }
+        }
+        let derived = !matches!(self.formula, Formula::Operand(_));
+        Description { info: self.info, formula: self.text, derived, natives }
+    }
+}
+
+impl Registry {
+    pub(crate) fn resolve(&self, written: &str, options: &Options) -> Result<Resolved> {
+        let (prefix, name) = split_component(written)?;
+        let only = prefix.map(|prefix| self.position(prefix)).transpose()?;
+        let qualified = Qualified::parse(name);
+        let resolved = match (Preset::named(qualified.base), only) {
+            (Some(preset), _) => self.resolve_preset(preset, qualified, only, options).map(Some),
+            (None, Some(at)) => self.resolve_in(at, name, options).and_then(|found| match found {
+                None => self.components[at].check().map(|()| None),
+                Some(owned) => Ok(Some(Resolved::native(owned))),
+            }),
+            (None, None) => self.resolve_anywhere(name, options).map(|n| n.map(Resolved::native)),
+        };
+        resolved
+            .map_err(|error| error.about(written.trim()))?
+            .ok_or_else(|| self.unknown(name, only))
+    }
+
+    fn resolve_in(&self, at: usize, name: &str, options: &Options) -> Result<Option<Owned>> {
+        let component = &self.components[at];
+        Ok(component.resolve(name, options)?.map(|mut native| {
+            component.name().clone_into(&mut native.info.component);
+            (at, native)
+        }))
+    }
+
+    /// The first component wins outright, so that a CPU event never loads a GPU library.
+    /// Among the others a name must be unambiguous.
+    fn resolve_anywhere(&self, name: &str, options: &Options) -> Result<Option<Owned>> {
+        let (mut found, mut errors) = (Vec::new(), Vec::new());
+        for (at, component) in self.components().enumerate() {
+            let loads_a_vendor_library = component.gpu_vendor().is_some();
+            if loads_a_vendor_library && found.iter().any(|(at, _)| !self.is_gpu(*at)) {
+                continue;
+            }
+            match self.resolve_in(at, name, options) {
+                Ok(Some(owned)) if at == 0 => return Ok(Some(owned)),
+                Err(error) if at == 0 && error.kind() != ErrorKind::UnknownEvent => {
+                    return Err(error);
+                }
+                Ok(owned) => found.extend(owned),
+                Err(error) => errors.push((component.name(), error)),
+            }
+        }
+        if found.len() > 1 {
+            let spelt = |(_, native): &Owned| format!("{}:::{name}", native.info.component);
+            let choices: Vec<_> = found.iter().map(spelt).collect();
+            return Err(Error::invalid(format!("{name} is an event of several components"))
+                .with_remedy(format!("write {}", choices.join(" or "))));
+        }
+        found.pop().map_or_else(|| merged(errors).map_or(Ok(None), Err), |owned| Ok(Some(owned)))
+    }
+
+    fn is_gpu(&self, at: usize) -> bool {
+        self.components[at].gpu_vendor().is_some()
+    }
+
+    /// The first component that can map the preset does.
+    fn resolve_preset(
+        &self,
+        preset: &Preset,
+        mut qualifiers: Qualified<'_>,
+        only: Option<usize>,
+        options: &Options,
+    ) -> Result<Resolved> {
+        let offers = |at: &usize| {
+            only.is_none_or(|only| only == *at) && self.components[*at].offers(preset.name)
+        };
+        let mut providers: Vec<_> = (0..self.components.len()).filter(offers).collect();
+        let mut suffix = qualifiers.suffix();
+        if providers.len() > 1 && providers.iter().all(|at| self.is_gpu(*at)) {
+            let device = qualifiers.take_number("device")?.unwrap_or(0);
+            if let Some((vendor, number)) = self.locate_gpu(device, &providers, options)? {
+                providers.retain(|at| self.components[*at].gpu_vendor() == Some(vendor));
+                suffix = format!("{}:device={number}", qualifiers.suffix());
+            }
+        }
+        let mut errors = Vec::new();
+        for at in providers {
+            match self.map_preset(at, preset, &suffix, options) {
+                Ok(resolved) => return Ok(resolved),
+                Err(error) => errors.push((self.components[at].name(), error)),
+            }
+        }
+        Err(merged(errors).unwrap_or_else(|| Error::unavailable("no component maps this preset")))
+    }
+
+    fn map_preset(
+        &self,
+        at: usize,
+        preset: &Preset,
+        suffix: &str,
+        options: &Options,
+    ) -> Result<Resolved> {
+        let mapping = self.components[at].map(preset.name, suffix, options)?;
+        let formula =
+            Formula::parse(&mapping.formula).map_err(Error::invalid)?.substitute(&mut |name| {
+                let missing =
+                    || Error::unavailable(format!("it needs {name}, which is missing here"));
+                let native = self.resolve_in(at, &format!("{name}{suffix}"), options)?;
+                native.map(Formula::Operand).ok_or_else(missing)
+            })?;
+        let mut info = EventInfo::new(preset.name, preset.description);
+        info = info.with_unit(preset.unit).with_kind(preset.kind);
+        info.caveat = mapping.caveat;
+        Ok(Resolved::computed(info, formula, mapping.formula))
+    }
+}
+
+/// One error from those of several components. A component that is merely absent says
+/// least, so any other kind of failure is reported alone.
+fn merged(mut errors: Vec<(&str, Error)>) -> Option<Error> {
+    let telling = errors.iter().position(|(_, error)| error.kind() != ErrorKind::Unavailable);
+    if telling.is_some() || errors.len() == 1 {
+        return Some(errors.swap_remove(telling.unwrap_or(0)).1);
+    }
+    let joined = |part: fn(&Error) -> Option<&str>| {
+        let parts =
+            errors.iter().filter_map(|(name, error)| Some(format!("{name}: {}", part(error)?)));
+        Some(parts.collect::<Vec<_>>().join("; ")).filter(|text| !text.is_empty())
+    };
+    let error = Error::unavailable(joined(|error| Some(error.message()))?);
+    Some(joined(Error::remedy).into_iter().fold(error, Error::with_remedy))
+}

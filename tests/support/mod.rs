@@ -1,0 +1,56 @@
+//! Workloads with known answers, and other helpers that the test binaries share.
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use std::process::Command;
+
+/// Takes exactly `count` page faults, on fresh pages.
+pub fn touch_pages(count: usize) {
+    // SAFETY: the mapping is new, written only within its length, and unmapped before returning.
+    unsafe {
+        let size = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let pages = libc::mmap(std::ptr::null_mut(), count * size, protection, flags, -1, 0);
+        assert_ne!(pages, libc::MAP_FAILED);
+        libc::madvise(pages, count * size, libc::MADV_NOHUGEPAGE);
+        for page in 0..count {
+            pages.cast::<u8>().add(page * size).write_volatile(1);
+        }
+        libc::munmap(pages, count * size);
+    }
+}
+
+/// Runs exactly `count` instructions, an even number, half of them branches.
+#[inline(always)]
+pub fn run_instructions(count: u64) {
+    // SAFETY: the loop touches one register and the flags.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("2: dec {0}", "jnz 2b", inout(reg) count / 2 => _, options(nomem, nostack));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("2: subs {0}, {0}, 1", "b.ne 2b", inout(reg) count / 2 => _, options(nomem, nostack));
+    }
+}
+
+#[track_caller]
+pub fn assert_near(measured: Option<u64>, expected: u64, slack: u64) {
+    let is_near = measured.is_some_and(|count| count.abs_diff(expected) <= slack);
+    assert!(is_near, "measured {measured:?}, expected {expected} within {slack}");
+}
+
+/// Runs the calling test's body in a process of its own, for tests that change or count what
+/// the whole process shares. `prepare` can set that process's environment.
+pub fn in_own_process(prepare: impl FnOnce(&mut Command), body: impl FnOnce()) {
+    const MARK: &str = "HWCOUNTERS_TEST_IN_OWN_PROCESS";
+    if let Ok(test) = std::env::var(MARK) {
+        body();
+        println!("finished {test}");
+        return;
+    }
+    let test = std::thread::current().name().unwrap().to_owned();
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([&test, "--exact", "--include-ignored", "--nocapture"]).env(MARK, &test);
+    prepare(&mut command);
+    let output = command.output().unwrap();
+    let (out, err) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success() && out.contains(&format!("finished {test}")), "{out}{err}");
+}
