@@ -1,24 +1,45 @@
 //! Checks the preset data and compiles it into Rust, so nothing is parsed at run time.
 
-use std::fmt::Write;
-use std::{env, fs, path::PathBuf};
+#[path = "build/catalogue.rs"]
+mod catalogue;
+#[path = "build/emit.rs"]
+mod emit;
+#[allow(dead_code)]
+#[path = "src/presets/formula/syntax.rs"]
+mod syntax;
+#[path = "build/tables.rs"]
+mod tables;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::{env, fs};
+
+const CATALOGUE: &str = "src/presets/catalogue.toml";
+const TABLES: &str = "src/presets/tables";
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/presets/catalogue.toml");
-    let text = fs::read_to_string("src/presets/catalogue.toml").expect("the catalogue");
-    let catalogue: toml::Table = text.parse().expect("the catalogue is TOML");
-    let mut presets: Vec<_> = catalogue.iter().collect();
-    presets.sort_by_key(|(_, preset)| preset["code"].as_integer());
-    let mut rust = String::from("&[\n");
-    for (name, preset) in presets {
-        let text = |key| preset.get(key).and_then(toml::Value::as_str).unwrap_or_default();
-        let kind = if text("kind") == "gauge" { "Gauge" } else { "Counter" };
-        let tags = preset.get("tags").and_then(toml::Value::as_array).into_iter().flatten();
-        let tags: Vec<_> = tags.filter_map(toml::Value::as_str).collect();
-        let (code, about, unit) =
-            (preset["code"].as_integer().expect("a code"), text("about"), text("unit"));
-        writeln!(rust, "Preset {{ name: {name:?}, code: {code}, description: {about:?}, unit: {unit:?}, kind: Kind::{kind}, tags: &{tags:?} }},").unwrap();
+    println!("cargo::rerun-if-changed={CATALOGUE}");
+    println!("cargo::rerun-if-changed={TABLES}");
+    if let Err(error) = compile() {
+        eprintln!("{error}");
+        std::process::exit(1);
     }
-    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
-    fs::write(out.join("catalogue.rs"), rust + "]").expect("OUT_DIR is writable");
+}
+
+fn compile() -> Result<(), Box<dyn std::error::Error>> {
+    let presets = catalogue::parse(&fs::read_to_string(CATALOGUE)?)
+        .map_err(|cause| format!("{CATALOGUE}: {cause}"))?;
+    let mut texts = BTreeMap::new();
+    for entry in fs::read_dir(TABLES)? {
+        let entry = entry?;
+        if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".toml") {
+            texts.insert(name.to_owned(), fs::read_to_string(entry.path())?);
+        }
+    }
+    let is_preset = |name: &str| presets.iter().any(|(preset, _)| preset == name);
+    let models = tables::models(&texts, &is_preset).map_err(|cause| format!("{TABLES}/{cause}"))?;
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    fs::write(out.join("catalogue.rs"), emit::catalogue(&presets))?;
+    fs::write(out.join("tables.rs"), emit::tables(&models))?;
+    Ok(())
 }

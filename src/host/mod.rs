@@ -1,5 +1,6 @@
 //! The machine as components see it: its `/sys` and `/proc`, its environment and its libraries.
 
+pub(crate) mod cpu_id;
 pub(crate) mod identity;
 pub(crate) mod library;
 mod sys;

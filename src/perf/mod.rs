@@ -2,13 +2,16 @@
 
 mod direct;
 mod encoding;
+pub(crate) mod event_files;
 mod group;
 mod layout;
 mod lease;
+pub(crate) mod libpfm;
 pub(crate) mod pmu;
 pub(crate) mod probe;
 mod refusal;
 mod source;
+mod sum;
 mod sys;
 
 pub use direct::Direct;

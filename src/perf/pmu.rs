@@ -67,11 +67,6 @@ impl Pmu {
         Some(Self { host, name, type_id, counters, cpus: cpus.map(Arc::from) })
     }
 
-    /// Whether it is a core PMU that some of the machine's cores lack.
-    pub(crate) fn is_one_kind_of_several(&self) -> bool {
-        matches!(self.counters, Counters::Core(_)) && Self::cores(&self.host).len() > 1
-    }
-
     /// One of its files, such as `events/cycles`.
     pub(crate) fn read(&self, file: &str) -> Option<String> {
         self.host.read(format!("{DEVICES}/{}/{file}", self.name)).ok()

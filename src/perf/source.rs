@@ -7,10 +7,10 @@ use perf_event_open_sys::bindings as abi;
 use super::group::{Group, Manner, Member, Site};
 use super::layout::Layout;
 use super::lease::{self, Contender, Lease};
+use super::sum::Sums;
 use super::sys::{Descriptor, Subscription};
-use super::{Counters, Direct, Encoding, Modes, PerfEvent, refusal};
+use super::{Direct, Encoding, Modes, PerfEvent, refusal};
 use crate::component::{Request, Sample, Source};
-use crate::event::measure::Number;
 use crate::{Error, Host, Result, Target};
 
 /// Opens events whose payloads are [`PerfEvent`]s.
@@ -40,22 +40,13 @@ pub(crate) fn open(host: &Host, request: &Request<'_>) -> Result<Box<dyn Source>
             }
         }
     }
-    let follows_tasks = !matches!(target, Target::Cpu(_) | Target::Machine);
-    let summing = |event: &&PerfEvent| {
-        let kinds =
-            event.encodings.iter().filter(|e| matches!(e.counters, Counters::Core(_))).count();
-        Summing {
-            views: if follows_tasks { kinds.max(1) as u64 } else { 1 },
-            partial: event.partial,
-        }
-    };
     let is_summed = groups.iter().map(|group| group.slots.len()).sum::<usize>() != events.len()
         || groups.iter().any(|group| group.timed);
     Ok(Box::new(PerfSource {
         lease,
         watched,
+        summing: is_summed.then(|| Sums::new(&events, &groups, request.options, host)),
         groups: groups.into(),
-        summing: is_summed.then(|| events.iter().map(summing).collect()),
         contends: layout.contends(),
         contender: None,
         host: host.clone(),
@@ -68,7 +59,7 @@ struct PerfSource {
     watched: Vec<Watched>,
     groups: Box<[Group]>,
     /// For each event; `None` if each is one untimed count that needs only copying.
-    summing: Option<Box<[Summing]>>,
+    summing: Option<Sums>,
     contends: bool,
     contender: Option<Contender>,
     host: Host,
@@ -79,12 +70,6 @@ struct Watched {
     _subscription: Subscription,
     event: Arc<Descriptor>,
     period: u64,
-}
-
-struct Summing {
-    /// Each kind of core reports a task's whole time as enabled, so it arrives this many times.
-    views: u64,
-    partial: bool,
 }
 
 /// An event that children do not inherit. Without one the kernel may swap this thread's events
@@ -99,8 +84,8 @@ impl PerfSource {
     /// Whether every group still had its counters.
     #[inline(always)]
     fn sample(&mut self, samples: &mut [Sample]) -> Result<bool> {
-        if self.summing.is_some() {
-            return self.sum(samples);
+        if let Some(sums) = &mut self.summing {
+            return sums.read(&mut self.groups, samples).map_err(unreadable);
         }
         let mut whole = true;
         for group in &mut self.groups {
@@ -116,33 +101,6 @@ impl PerfSource {
                     slots.iter().for_each(|slot| samples[*slot] = Sample::MISSING);
                 }
             }
-        }
-        Ok(whole)
-    }
-
-    #[inline(never)]
-    fn sum(&mut self, samples: &mut [Sample]) -> Result<bool> {
-        samples.fill(Sample::count(0));
-        let mut whole = true;
-        for group in &mut self.groups {
-            let (slots, counts) = group.read().map_err(unreadable)?;
-            whole &= counts.is_some();
-            for (position, slot) in slots.iter().enumerate() {
-                let sum = samples[*slot];
-                samples[*slot] = match (sum.number, &counts) {
-                    (Some(Number::Whole(so_far)), Some(counts)) => {
-                        Sample::count(so_far.wrapping_add(counts.values[position])).timed(
-                            sum.enabled.wrapping_add(counts.enabled),
-                            sum.running.wrapping_add(counts.running),
-                        )
-                    }
-                    _ => Sample::MISSING,
-                };
-            }
-        }
-        for (sample, summing) in samples.iter_mut().zip(self.summing.iter().flatten()) {
-            sample.enabled /= summing.views;
-            sample.partial = summing.partial;
         }
         Ok(whole)
     }

@@ -2,5 +2,6 @@
 
 mod catalogue;
 pub(crate) mod formula;
+pub(crate) mod tables;
 
 pub use catalogue::Preset;

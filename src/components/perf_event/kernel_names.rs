@@ -2,13 +2,14 @@
 
 use perf_event_open_sys::bindings as abi;
 
+use super::cores::{self, Core};
 use super::generic::{self, Class, Generic};
 use super::{PerfEvent, modes, tracepoint};
 use crate::component::{Native, Options};
 use crate::event::name::strip_prefix;
 use crate::perf::pmu::{self, Pmu};
-use crate::perf::{self, Counters, Encoding, Modes};
-use crate::{Error, EventInfo, Result};
+use crate::perf::{self, Counters, Encoding, Modes, probe};
+use crate::{Error, ErrorKind, EventInfo, Result};
 
 /// Where a generic event's `config` names its PMU, on a CPU with several kinds of core.
 const PMU_TYPE_SHIFT: u32 = 32;
@@ -24,7 +25,7 @@ impl PerfEvent {
         if let Some((pmu, terms, suffix)) = pmu::split_name(name) {
             let pmu = Pmu::named(&self.host, pmu)
                 .filter(|pmu| !matches!(pmu.counters, Counters::Uncore(_)));
-            return pmu.map(|pmu| sysfs_event(&pmu, terms, suffix, options)).transpose();
+            return pmu.map(|pmu| self.sysfs_event(&pmu, terms, suffix, options)).transpose();
         }
         if let Some((generic, suffix)) = generic::find(name) {
             return self.generic_event(generic, suffix, options).map(Some);
@@ -53,7 +54,7 @@ impl PerfEvent {
         {
             for event in pmu.events() {
                 let name = format!("{}/{event}/", pmu.name);
-                let resolved = sysfs_event(pmu, &event, "", &Options::default());
+                let resolved = self.sysfs_event(pmu, &event, "", &Options::default());
                 visit(
                     resolved.map_or_else(|error| EventInfo::new(name, error.message()), |n| n.info),
                 );
@@ -76,43 +77,89 @@ impl PerfEvent {
                 return both_modes(asked).map(|_| native(info, software(Modes::USER), options));
             }
             Class::Software => software(chosen),
-            Class::Hardware => self.on_each_core(abi::PERF_TYPE_HARDWARE, generic.config, chosen),
-            Class::Cache => self.on_each_core(abi::PERF_TYPE_HW_CACHE, generic.config, chosen),
+            Class::Hardware | Class::Cache => self.on_each_core(&generic, chosen, &mut info),
         };
         info.name += modes::suffix(chosen, options.domain);
         Ok(native(info, event, options))
     }
 
-    fn on_each_core(&self, type_id: u32, config: u64, modes: Modes) -> perf::PerfEvent {
-        let encodings = match self.cores() {
-            [] => vec![Encoding::new(type_id, config, modes, Counters::Core(abi::PERF_TYPE_RAW))],
-            cores => {
-                let on_core = |pmu: &Pmu| {
-                    let kind =
-                        if cores.len() > 1 { u64::from(pmu.type_id) << PMU_TYPE_SHIFT } else { 0 };
-                    Encoding { type_id, ..pmu.encoding([config | kind, 0, 0, 0], modes) }
-                };
-                cores.iter().map(on_core).collect()
-            }
+    fn on_each_core(
+        &self,
+        generic: &Generic,
+        modes: Modes,
+        info: &mut EventInfo,
+    ) -> perf::PerfEvent {
+        let cores = self.cores();
+        let is_cache = generic.class == Class::Cache;
+        let type_id = if is_cache { abi::PERF_TYPE_HW_CACHE } else { abi::PERF_TYPE_HARDWARE };
+        let on_core = |core: &Core| {
+            let kind = core.pmu.as_ref().filter(|_| cores.len() > 1).map_or(0, |pmu| pmu.type_id);
+            let config = generic.config | u64::from(kind) << PMU_TYPE_SHIFT;
+            Encoding { type_id, ..core.encoding([config, 0, 0, 0], modes) }
         };
-        perf::PerfEvent { encodings, partial: false }
+        let mut parts: Vec<_> = cores.iter().map(|core| (core, on_core(core))).collect();
+        // Only the kernel knows which kinds have it. If none does, opening the set says why.
+        if cores.len() > 1 {
+            let is_missing = |encoding| {
+                probe::opens(&self.host, encoding)
+                    .is_err_and(|e| e.kind() == ErrorKind::Unavailable)
+            };
+            let present: Vec<_> =
+                parts.iter().filter(|(_, encoding)| !is_missing(encoding)).cloned().collect();
+            parts = if present.is_empty() { parts } else { present };
+        }
+        cores::sum(parts, cores, info)
     }
 
     fn raw_event(&self, code: u64, suffix: &str, options: &Options) -> Result<Native> {
         let modes = modes::parse(suffix, options.domain)?.unwrap_or(options.domain.into());
-        let mut encodings = Vec::new();
-        for pmu in self.cores() {
-            check_implemented(pmu, code)?;
-            encodings.push(pmu.encoding([code, 0, 0, 0], modes));
-        }
-        if encodings.is_empty() {
-            let counters = Counters::Core(abi::PERF_TYPE_RAW);
-            encodings.push(Encoding::new(abi::PERF_TYPE_RAW, code, modes, counters));
-        }
+        let on_core = |core: &Core| {
+            core.check_implemented(code).map(|()| core.encoding([code, 0, 0, 0], modes))
+        };
+        let parts = cores::where_possible(self.cores().iter().map(|core| (core, on_core(core))))?;
         let name = format!("r{code:x}{}", modes::suffix(modes, options.domain));
         let mut info = modes::described(EventInfo::new(name, "Raw event code"));
         info.caveat = Some("A code that this CPU does not implement reads 0.".to_owned());
-        Ok(native(info, perf::PerfEvent { encodings, partial: false }, options))
+        let event = cores::sum(parts, self.cores(), &mut info);
+        Ok(native(info, event, options))
+    }
+
+    fn sysfs_event(
+        &self,
+        pmu: &Pmu,
+        terms: &str,
+        suffix: &str,
+        options: &Options,
+    ) -> Result<Native> {
+        let encoded = pmu.encode(terms)?;
+        let asked = modes::parse(suffix, options.domain)?;
+        let definition = encoded.alias.and_then(|alias| pmu.read(&format!("events/{alias}")));
+        let about =
+            format!("Event {} of the {} PMU", definition.as_deref().unwrap_or(terms), pmu.name);
+        let terms: String = terms.split_whitespace().collect();
+        let mut info = EventInfo::new(format!("{}/{}/", pmu.name, terms.to_lowercase()), about);
+        info.unit = encoded.unit.unwrap_or_default();
+        let modes = match pmu.counters {
+            Counters::FreeRunning(_) => both_modes(asked)?,
+            Counters::Software if is_kernel_only(pmu, encoded.config[0]) => kernel_only(asked)?,
+            _ => {
+                let modes = asked.unwrap_or(options.domain.into());
+                info.name += modes::suffix(modes, options.domain);
+                info = modes::described(info);
+                modes
+            }
+        };
+        let encoding = pmu.encoding(encoded.config, modes);
+        let cores = if matches!(pmu.counters, Counters::Core(_)) { self.cores() } else { &[] };
+        let event = match cores.iter().find(|core| core.name == pmu.name) {
+            Some(core) => {
+                core.check_implemented(encoded.config[0])?;
+                cores::sum(vec![(core, encoding)], cores, &mut info)
+            }
+            // The PMU of a kind of core whose CPUs are all offline counts none of the time.
+            None => perf::PerfEvent { encodings: vec![encoding], partial: !cores.is_empty() },
+        };
+        Ok(encoded.scale.into_iter().fold(native(info, event, options), Native::with_scale))
     }
 }
 
@@ -133,31 +180,6 @@ fn generic_info(generic: &Generic) -> EventInfo {
     }
 }
 
-fn sysfs_event(pmu: &Pmu, terms: &str, suffix: &str, options: &Options) -> Result<Native> {
-    let encoded = pmu.encode(terms)?;
-    let asked = modes::parse(suffix, options.domain)?;
-    let definition = encoded.alias.and_then(|alias| pmu.read(&format!("events/{alias}")));
-    let about = format!("Event {} of the {} PMU", definition.as_deref().unwrap_or(terms), pmu.name);
-    let terms: String = terms.split_whitespace().collect();
-    let mut info = EventInfo::new(format!("{}/{}/", pmu.name, terms.to_lowercase()), about);
-    info.unit = encoded.unit.unwrap_or_default();
-    let modes = match pmu.counters {
-        Counters::FreeRunning(_) => both_modes(asked)?,
-        Counters::Software if is_kernel_only(pmu, encoded.config[0]) => kernel_only(asked)?,
-        _ => {
-            let modes = asked.unwrap_or(options.domain.into());
-            info.name += modes::suffix(modes, options.domain);
-            info = modes::described(info);
-            modes
-        }
-    };
-    check_implemented(pmu, encoded.config[0])?;
-    // Named for one kind of core, it misses the time spent on the others.
-    let partial = pmu.is_one_kind_of_several();
-    let event = perf::PerfEvent { encodings: vec![pmu.encoding(encoded.config, modes)], partial };
-    Ok(encoded.scale.into_iter().fold(native(info, event, options), Native::with_scale))
-}
-
 fn is_kernel_only(pmu: &Pmu, config: u64) -> bool {
     pmu.type_id == abi::PERF_TYPE_TRACEPOINT
         || generic::all().any(|event| event.class == Class::KernelOnly && event.config == config)
@@ -166,22 +188,6 @@ fn is_kernel_only(pmu: &Pmu, config: u64) -> bool {
 fn raw_code(digits: &str) -> Option<u64> {
     let digits = strip_prefix(digits, "0x").unwrap_or(digits);
     digits.bytes().all(|b| b.is_ascii_hexdigit()).then(|| u64::from_str_radix(digits, 16).ok())?
-}
-
-/// An Arm PMU accepts any code and reads 0, but lists which of the common ones it has.
-pub(super) fn check_implemented(pmu: &Pmu, code: u64) -> Result<()> {
-    let is_arm_core = pmu.name.starts_with("arm") && matches!(pmu.counters, Counters::Core(_));
-    if !is_arm_core || !(0x01..0x40).contains(&code) {
-        return Ok(());
-    }
-    let code_of = |event: &String| {
-        let definition = pmu.read(&format!("events/{event}"))?;
-        crate::event::name::parse_number(definition.strip_prefix("event=")?)
-    };
-    if pmu.events().iter().any(|event| code_of(event) == Some(code)) {
-        return Ok(());
-    }
-    Err(Error::unavailable(format!("the {} PMU does not implement event {code:#x}", pmu.name)))
 }
 
 fn kernel_only(asked: Option<Modes>) -> Result<Modes> {

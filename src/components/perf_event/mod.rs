@@ -1,43 +1,49 @@
 //! `perf_event`: the CPU's counters and the kernel's own events, for a thread, process or CPU.
 
+mod cores;
+mod cpu_names;
 mod generic;
 mod kernel_names;
 mod modes;
+mod presets;
+mod spelling;
 mod tracepoint;
 
 use once_cell::race::OnceBox;
 
 use crate::component::{Component, Device, Mapping, Native, Options, Query, Request, Source};
+use crate::perf::libpfm::Libpfm;
 use crate::perf::pmu::Pmu;
 use crate::perf::{self, probe};
+use crate::presets::tables::GENERIC;
 use crate::{Error, EventInfo, Host, Result};
-
-const GENERIC_PRESETS: &[(&str, &str)] = &[
-    ("PAPI_TOT_CYC", "cycles"),
-    ("PAPI_TOT_INS", "instructions"),
-    ("PAPI_REF_CYC", "{ref-cycles}"),
-    ("PAPI_BR_INS", "branches"),
-    ("PAPI_BR_MSP", "{branch-misses}"),
-    ("OS_TASK_CLOCK", "{task-clock}"),
-    ("OS_PAGE_FAULTS", "{page-faults}"),
-    ("OS_MINOR_FAULTS", "{minor-faults}"),
-    ("OS_MAJOR_FAULTS", "{major-faults}"),
-    ("OS_CTX_SWITCHES", "{context-switches}"),
-    ("OS_CPU_MIGRATIONS", "{cpu-migrations}"),
-];
+use cores::Core;
 
 pub(super) struct PerfEvent {
     host: Host,
-    cores: OnceBox<Vec<Pmu>>,
+    cores: OnceBox<Vec<Core>>,
+    libpfm: OnceBox<Result<Libpfm>>,
 }
 
 impl PerfEvent {
     pub(super) fn new(host: Host) -> Self {
-        Self { host, cores: OnceBox::new() }
+        Self { host, cores: OnceBox::new(), libpfm: OnceBox::new() }
     }
 
-    fn cores(&self) -> &[Pmu] {
-        self.cores.get_or_init(|| Box::new(Pmu::cores(&self.host)))
+    fn cores(&self) -> &[Core] {
+        self.cores.get_or_init(|| Box::new(Core::detect(&self.host)))
+    }
+
+    /// Those of the named model, or this machine's. It fails if the model is unknown.
+    fn with_cores<T>(&self, model: Option<&str>, work: impl FnOnce(&[Core]) -> T) -> Result<T> {
+        Ok(match model {
+            Some(model) => work(&Core::of_model(model)?),
+            None => work(self.cores()),
+        })
+    }
+
+    fn libpfm(&self) -> Result<&Libpfm, &Error> {
+        self.libpfm.get_or_init(|| Box::new(Libpfm::load(&self.host))).as_ref()
     }
 }
 
@@ -58,11 +64,16 @@ impl Component for PerfEvent {
         if query.model.is_none() {
             self.list_kernel_names(visit);
         }
-        Ok(())
+        self.list_cpu_names(query, visit)
     }
 
     fn resolve(&self, name: &str, options: &Options) -> Result<Option<Native>> {
-        self.resolve_kernel_name(name, options)
+        let by_kernel = self.resolve_kernel_name(name, options);
+        if matches!(by_kernel, Ok(Some(_))) || generic::find(name).is_some() {
+            return by_kernel;
+        }
+        // To the kernel, a vendor's `EVENT:MASK` looks like a tracepoint that it may not look up.
+        self.resolve_cpu_name(name, options)?.map_or(by_kernel, |native| Ok(Some(native)))
     }
 
     fn open(&self, request: &Request<'_>) -> Result<Box<dyn Source>> {
@@ -70,16 +81,12 @@ impl Component for PerfEvent {
     }
 
     fn offers(&self, preset: &str) -> bool {
-        preset.starts_with("OS_")
+        ["OS_", "CPU_SLOTS"].iter().any(|prefix| preset.starts_with(prefix))
             || (preset.starts_with("PAPI_") && !preset.starts_with("PAPI_CUDA_"))
     }
 
-    fn map(&self, preset: &str, _qualifiers: &str, _options: &Options) -> Result<Mapping> {
-        match GENERIC_PRESETS.iter().find(|(name, _)| *name == preset) {
-            Some((_, formula)) => Ok(Mapping::new(*formula)),
-            None => probe::hardware(&self.host)
-                .and(Err(Error::unavailable("this CPU has no event that measures it"))),
-        }
+    fn map(&self, preset: &str, _qualifiers: &str, options: &Options) -> Result<Mapping> {
+        self.map_preset(preset, options)
     }
 
     fn devices(&self) -> Vec<Device> {
@@ -88,7 +95,7 @@ impl Component for PerfEvent {
             device.details.extend(pmu.read("cpus").map(|cpus| ("CPUs".to_owned(), cpus)));
             device
         };
-        self.cores().iter().map(device).collect()
+        self.cores().iter().flat_map(|core| &core.pmu).map(device).collect()
     }
 
     fn details(&self) -> Vec<(String, String)> {
@@ -97,9 +104,13 @@ impl Component for PerfEvent {
             Err(reason) => format!("none: {reason}"),
         };
         let fast_read = if probe::user_reads() { "yes" } else { "no" };
+        let tables: Option<Vec<_>> = self.cores().iter().map(|core| core.table).collect();
+        let tables = tables.unwrap_or_else(|| vec![&GENERIC]);
+        let names: Vec<_> = tables.iter().map(|table| table.name).collect();
         vec![
             ("Hardware counters".to_owned(), counters),
             ("Fast read".to_owned(), fast_read.to_owned()),
+            ("Preset table".to_owned(), format!("{} ({})", names.join(" + "), tables[0].about)),
         ]
     }
 

@@ -1,0 +1,82 @@
+//! A preset's formula on this CPU: from its model's table, or from the kernel's generic events.
+
+use super::PerfEvent;
+use super::cores::Core;
+use crate::component::{Mapping, Options};
+use crate::perf::probe;
+use crate::presets::tables::{Definition, GENERIC};
+use crate::{Error, Result};
+
+impl PerfEvent {
+    pub(super) fn map_preset(&self, preset: &str, options: &Options) -> Result<Mapping> {
+        let generic = GENERIC.definition(preset).map(|generic| mapping(generic.formula, [generic]));
+        if let (Some(mapping), true) = (&generic, preset.starts_with("OS_")) {
+            return Ok(mapping.clone());
+        }
+        self.with_cores(options.model.as_deref(), |cores| {
+            let tables: Option<Vec<_>> = cores.iter().map(|core| core.table).collect();
+            let found = if tables.is_some() { on_each_kind(cores, preset) } else { generic };
+            if let Some(mapping) = found {
+                return Ok(mapping);
+            }
+            if options.model.is_none() {
+                probe::hardware(&self.host)?;
+            }
+            Err(match tables.as_deref() {
+                Some([table, ..]) => Error::unavailable(match table.why_left_out(preset) {
+                    Some(why) => {
+                        format!("left out on {}: {}", table.name, why.trim_end_matches('.'))
+                    }
+                    None => format!("{} has no event that measures it", table.name),
+                }),
+                _ => Error::unavailable(
+                    "this CPU model has no table, and no generic event measures it",
+                )
+                .with_remedy("use one of the events that counters-native-avail lists"),
+            })
+        })?
+    }
+}
+
+/// The kinds of core are summed term by term, so that each term's times tell what was missed.
+/// A kind whose formula has another shape than the first one's is not counted.
+fn on_each_kind(cores: &[Core], preset: &str) -> Option<Mapping> {
+    let definition = |core: &Core| core.table?.definition(preset);
+    if let [core] = cores {
+        return definition(core).map(|only| mapping(only.formula, [only]));
+    }
+    let mut kinds: Vec<_> =
+        cores.iter().filter_map(|core| Some((core, definition(core)?))).collect();
+    let first = kinds.first()?.1;
+    kinds.retain(|(_, definition)| shape(definition.formula).eq(shape(first.formula)));
+    let on_all_kinds = |(position, word): (usize, &str)| {
+        let words =
+            kinds.iter().filter_map(|(_, definition)| words(definition.formula).nth(position));
+        if !is_name(word) || words.clone().filter(|other| *other == word).count() == cores.len() {
+            return word.to_owned();
+        }
+        let terms =
+            kinds.iter().zip(words).map(|((core, _), word)| format!("{}/{word}/", core.name));
+        format!("{{{}}}", terms.collect::<Vec<_>>().join("+"))
+    };
+    let formula: Vec<_> = words(first.formula).enumerate().map(on_all_kinds).collect();
+    Some(mapping(&formula.join(" "), kinds.iter().map(|(_, definition)| *definition)))
+}
+
+/// The hybrid tables put spaces between all names, numbers and signs.
+fn words(formula: &str) -> impl Iterator<Item = &str> + Clone {
+    formula.split_whitespace()
+}
+
+fn is_name(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+}
+
+fn shape(formula: &str) -> impl Iterator<Item = Option<&str>> {
+    words(formula).map(|word| Some(word).filter(|word| !is_name(word)))
+}
+
+fn mapping<'a>(formula: &str, from: impl IntoIterator<Item = &'a Definition>) -> Mapping {
+    let caveat = from.into_iter().find_map(|definition| definition.caveat);
+    caveat.into_iter().fold(Mapping::new(formula), Mapping::with_caveat)
+}

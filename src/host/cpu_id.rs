@@ -1,0 +1,83 @@
+//! Which model a CPU is.
+
+use std::fmt;
+use std::io::{BufRead, BufReader};
+
+use super::Host;
+use crate::event::name::parse_number;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum CpuId {
+    X86(X86),
+    Arm(Midr),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct X86 {
+    pub(crate) vendor: String,
+    pub(crate) family: u32,
+    pub(crate) model: u32,
+    pub(crate) stepping: u32,
+}
+
+/// Arm's main ID register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Midr(pub(crate) u32);
+
+impl Midr {
+    pub(crate) fn implementer(self) -> u32 {
+        self.0 >> 24
+    }
+
+    pub(crate) fn part(self) -> u32 {
+        self.0 >> 4 & 0xfff
+    }
+
+    /// 0x12 for r1p2.
+    pub(crate) fn revision(self) -> u32 {
+        (self.0 >> 16 & 0xf0) | (self.0 & 0xf)
+    }
+}
+
+impl CpuId {
+    /// The model of these CPUs, which are all of one kind.
+    pub(crate) fn of(host: &Host, cpus: &[u32]) -> Option<Self> {
+        // An offline CPU has no such file.
+        let midr = |cpu: &u32| {
+            let file = format!("/sys/devices/system/cpu/cpu{cpu}/regs/identification/midr_el1");
+            parse_number(&host.read(file).ok()?)?.try_into().ok().map(Midr)
+        };
+        first_x86(host).map(Self::X86).or_else(|| cpus.iter().find_map(midr).map(Self::Arm))
+    }
+}
+
+/// Reads no further than the first CPU, because the kernel writes each one's text on demand.
+fn first_x86(host: &Host) -> Option<X86> {
+    let file =
+        BufReader::with_capacity(1024, std::fs::File::open(host.path("/proc/cpuinfo")).ok()?);
+    let lines: Vec<_> =
+        file.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let field = |wanted: &str| {
+        let mut pairs = lines.iter().filter_map(|line| line.split_once(':'));
+        pairs.find(|(key, _)| key.trim() == wanted).map(|(_, value)| value.trim())
+    };
+    let number = |key| field(key)?.parse().ok();
+    Some(X86 {
+        vendor: field("vendor_id")?.to_owned(),
+        family: number("cpu family")?,
+        model: number("model")?,
+        stepping: number("stepping").unwrap_or(0),
+    })
+}
+
+/// As perf's `mapfile.csv` writes it.
+impl fmt::Display for CpuId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::X86(X86 { vendor, family, model, stepping }) => {
+                write!(f, "{vendor}-{family}-{model:X}-{stepping:X}")
+            }
+            Self::Arm(Midr(midr)) => write!(f, "{midr:#018x}"),
+        }
+    }
+}

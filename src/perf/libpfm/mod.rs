@@ -1,0 +1,146 @@
+//! PAPI's native event names, through libpfm4 where it is installed.
+
+mod sys;
+
+use crate::event::name::Qualified;
+use crate::host::library::{Place, Search};
+use crate::{Error, EventInfo, Host, Result};
+pub(crate) use sys::Pmu;
+
+const SEARCH: Search<'_> = Search {
+    names: &["libpfm.so.4"],
+    places: &[
+        Place::NamedBy("HWCOUNTERS_LIBPFM"),
+        Place::Loaded,
+        Place::Loader,
+        Place::Under("CONDA_PREFIX", &["lib"]),
+    ],
+    global: false,
+};
+
+/// libpfm4 keeps ten bits of an event's index for its list.
+const PMU_IDS: std::ops::Range<i32> = 0..1024;
+/// libpfm4 accepts these, but they are no part of the encoding that we take from it.
+const IGNORED_MODIFIERS: [&str; 4] = ["h", "mg", "mh", "hw_smpl"];
+
+#[derive(Debug)]
+pub(crate) struct Libpfm {
+    calls: sys::Calls,
+    /// Those of this machine, the model's own first.
+    pmus: Vec<Pmu>,
+}
+
+/// An event as libpfm4 encodes it for the kernel.
+pub(crate) struct Encoded {
+    pub(crate) type_id: u32,
+    pub(crate) config: [u64; 4],
+    pub(crate) about: String,
+}
+
+impl Libpfm {
+    pub(crate) fn load(host: &Host) -> Result<Self> {
+        let library = SEARCH.load(host)?;
+        let (calls, path) = (sys::Calls::of(&library)?, library.path());
+        calls.initialize().map_err(|code| {
+            Error::unavailable(format!(
+                "{} cannot start: {}",
+                path.display(),
+                calls.error_text(code)
+            ))
+        })?;
+        let mut pmus: Vec<_> = PMU_IDS.filter_map(|id| calls.pmu(id)).collect();
+        pmus.sort_by_key(|pmu| pmu.is_architectural);
+        Ok(Self { calls, pmus })
+    }
+
+    pub(crate) fn cores(&self) -> impl Iterator<Item = &Pmu> {
+        self.pmus.iter().filter(|pmu| pmu.class == sys::PMU_CORE)
+    }
+
+    pub(crate) fn uncores(&self) -> impl Iterator<Item = &Pmu> {
+        self.pmus.iter().filter(|pmu| pmu.class == sys::PMU_UNCORE)
+    }
+
+    /// `name` is `EVENT:MASK:c=1`, without the modes. `None` if the list has no such event.
+    pub(crate) fn encode(&self, pmu: &Pmu, name: &str) -> Result<Option<Encoded>> {
+        // libpfm4 would read a comma as the end of the name.
+        if name.contains(',') {
+            return Ok(None);
+        }
+        let mut qualified = Qualified::parse(name);
+        let (attr, index) = match self.calls.encode(&format!("{}::{name}", pmu.name)) {
+            Ok(encoded) => encoded,
+            Err(sys::NOT_FOUND) => return Ok(None),
+            Err(code) => return self.refusal(pmu, name, code).map_or(Ok(None), Err),
+        };
+        for modifier in IGNORED_MODIFIERS {
+            if qualified.take(modifier)?.is_some() {
+                return Err(Error::invalid(format!(":{modifier} is not supported")));
+            }
+        }
+        let is_named = |mask: &&sys::Attribute| {
+            mask.is_unit_mask
+                && name.split([':', '.']).any(|part| part.eq_ignore_ascii_case(&mask.name))
+        };
+        let describe = |event: sys::Event| {
+            let masks = event.attributes.iter().filter(is_named);
+            masks.fold(event.about.clone(), |about, mask| joined(&about, &mask.about))
+        };
+        let about = self.calls.event(index).map(describe).unwrap_or_default();
+        Ok(Some(Encoded { type_id: attr.type_, config: sys::config_of(&attr), about }))
+    }
+
+    /// `None` if it is the event that is unknown: libpfm4 checks the syntax before it looks.
+    fn refusal(&self, pmu: &Pmu, name: &str, code: i32) -> Option<Error> {
+        let base = name.split([':', '.']).next()?;
+        let event = self.events(pmu).find(|event| event.name.eq_ignore_ascii_case(base))?;
+        let accepted: Vec<_> = event.attributes.iter().map(qualifier).collect();
+        let error = Error::invalid(format!("libpfm4 refuses it: {}", self.calls.error_text(code)));
+        Some(error.with_remedy(format!("{} takes :{}", event.name, accepted.join(", :"))))
+    }
+
+    /// Shows each event of a list, named after `prefix`. `expand` shows each unit mask as an event.
+    pub(crate) fn list(
+        &self,
+        pmu: &Pmu,
+        prefix: &str,
+        expand: bool,
+        visit: &mut dyn FnMut(EventInfo),
+    ) {
+        for event in self.events(pmu) {
+            let is_expanded = |attribute: &&sys::Attribute| expand && attribute.is_unit_mask;
+            let (masks, qualifiers): (Vec<_>, Vec<_>) =
+                event.attributes.iter().partition(is_expanded);
+            let mut show = |name: String, about: String| {
+                let mut info = EventInfo::new(format!("{prefix}{name}"), about);
+                let encoded = self.calls.encode(&format!("{}::{name}", pmu.name));
+                info.config = encoded.ok().map(|(attr, _)| attr.config);
+                visit(
+                    qualifiers
+                        .iter()
+                        .fold(info, |info, q| info.with_qualifier(qualifier(q), &q.about)),
+                );
+            };
+            if masks.is_empty() {
+                show(event.name.clone(), event.about.clone());
+            }
+            for mask in &masks {
+                show(format!("{}:{}", event.name, mask.name), joined(&event.about, &mask.about));
+            }
+        }
+    }
+
+    fn events(&self, pmu: &Pmu) -> impl Iterator<Item = sys::Event> {
+        let first = Some(pmu.first_event).filter(|index| *index >= 0);
+        std::iter::successors(first, |index| self.calls.next_event(*index))
+            .filter_map(|index| self.calls.event(index))
+    }
+}
+
+fn qualifier(attribute: &sys::Attribute) -> String {
+    format!("{}{}", attribute.name, if attribute.is_unit_mask { "" } else { "=0" })
+}
+
+fn joined(event: &str, mask: &str) -> String {
+    format!("{}. {mask}", event.trim_end_matches(['.', ' ']))
+}

@@ -1,0 +1,105 @@
+//! How presets are counted on each CPU model, compiled from the TOML files beside this one.
+
+use std::ops::RangeInclusive;
+
+use crate::host::cpu_id::CpuId;
+
+/// The presets of one kind of core, and the native events that they need.
+#[derive(Debug)]
+pub(crate) struct Table {
+    pub(crate) name: &'static str,
+    pub(crate) about: &'static str,
+    aliases: &'static [&'static str],
+    cpus: &'static [Cpus],
+    efficiency_cores: Option<&'static str>,
+    events: &'static [u16],
+    definitions: &'static [u16],
+    omissions: &'static [u16],
+}
+
+#[derive(Debug)]
+pub(crate) struct Event {
+    pub(crate) name: &'static str,
+    pub(crate) about: &'static str,
+    pub(crate) config: u64,
+    pub(crate) caveat: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Definition {
+    preset: &'static str,
+    pub(crate) formula: &'static str,
+    pub(crate) caveat: Option<&'static str>,
+}
+
+#[derive(Debug)]
+enum Cpus {
+    X86 { vendor: &'static str, family: u32, models: RangeInclusive<u32> },
+    Arm { implementer: u32, part: u32, revisions: RangeInclusive<u32> },
+}
+
+include!(concat!(env!("OUT_DIR"), "/tables.rs"));
+
+impl Cpus {
+    fn include(&self, id: &CpuId) -> bool {
+        match (self, id) {
+            (Self::X86 { vendor, family, models }, CpuId::X86(id)) => {
+                (*vendor, *family) == (&id.vendor, id.family) && models.contains(&id.model)
+            }
+            (Self::Arm { implementer, part, revisions }, CpuId::Arm(id)) => {
+                (*implementer, *part) == (id.implementer(), id.part())
+                    && revisions.contains(&id.revision())
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Table {
+    pub(crate) fn models() -> &'static [Self] {
+        MODELS
+    }
+
+    /// By name or alias. Letter case and punctuation do not matter: `Neoverse V2`, `zen-4`.
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        fn letters(name: &str) -> impl Iterator<Item = char> {
+            name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
+        }
+        let is_meant = |known: &&str| letters(known).eq(letters(name));
+        MODELS.iter().find(|table| is_meant(&table.name) || table.aliases.iter().any(is_meant))
+    }
+
+    /// On a hybrid Intel CPU, whose cores all give one identity, the performance cores' table.
+    pub(crate) fn of(id: &CpuId) -> Option<&'static Self> {
+        MODELS.iter().find(|table| table.cpus.iter().any(|cpus| cpus.include(id)))
+    }
+
+    pub(crate) fn efficiency_cores(&self) -> Option<&'static Self> {
+        Self::named(self.efficiency_cores?)
+    }
+
+    pub(crate) fn is_of_efficiency_cores(&self) -> bool {
+        MODELS.iter().any(|table| table.efficiency_cores == Some(self.name))
+    }
+
+    pub(crate) fn is_arm(&self) -> bool {
+        matches!(self.cpus, [Cpus::Arm { .. }, ..])
+    }
+
+    pub(crate) fn events(&self) -> impl Iterator<Item = &'static Event> {
+        rows(EVENTS, self.events)
+    }
+
+    pub(crate) fn definition(&self, preset: &str) -> Option<&'static Definition> {
+        rows(DEFINITIONS, self.definitions).find(|definition| definition.preset == preset)
+    }
+
+    /// Why a preset that users would expect is not defined.
+    pub(crate) fn why_left_out(&self, preset: &str) -> Option<&'static str> {
+        rows(OMISSIONS, self.omissions).find(|(name, _)| *name == preset).map(|(_, why)| *why)
+    }
+}
+
+fn rows<T>(pool: &'static [T], positions: &'static [u16]) -> impl Iterator<Item = &'static T> {
+    positions.iter().map(move |&at| &pool[usize::from(at)])
+}

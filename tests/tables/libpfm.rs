@@ -1,0 +1,86 @@
+//! Native events through libpfm4. CI makes it take the machine for a Skylake server.
+
+use crate::machine::{INTEL, Machine, reference};
+
+fn skylake() -> Machine {
+    assert_eq!(reference("LIBPFM_FORCE_PMU").as_os_str(), "skx");
+    Machine::x86(INTEL, 6, 0x55).variable("HWCOUNTERS_LIBPFM", reference("LIBPFM"))
+}
+
+#[test]
+#[ignore = "needs libpfm4; .ci/steps/tables runs it"]
+fn papis_names_resolve_with_masks_modifiers_and_modes() {
+    let machine = skylake();
+    for (name, config) in [
+        ("MEM_LOAD_RETIRED:L1_MISS", 0x08d1),
+        ("mem_load_retired.l1_miss:k=1:u=0", 0x08d1),
+        ("skx::INST_RETIRED:ANY_P:u=1", 0xc0),
+        ("UOPS_EXECUTED:THREAD:c=2:i", 0x0280_01b1),
+        ("FP_ARITH:SCALAR_DOUBLE:SCALAR_SINGLE", 0x03c7),
+    ] {
+        assert_eq!(machine.configs(name), [config], "{name}");
+    }
+    let info = machine.describe("MEM_LOAD_RETIRED:L1_MISS:k").unwrap().info;
+    assert_eq!(info.name, "MEM_LOAD_RETIRED:L1_MISS:k");
+    assert!(info.description.contains("L1"), "{}", info.description);
+}
+
+#[test]
+#[ignore = "needs libpfm4; .ci/steps/tables runs it"]
+fn mistakes_are_named() {
+    let machine = skylake();
+    for (name, complaint) in [
+        ("MEM_LOAD_RETIRED:L9_MISS", ":L1_MISS"),
+        ("MEM_LOAD_RETIRED", ":L1_MISS"),
+        ("MEM_LOAD_RETIRED:L1_MISS:mg=1", ":mg is not supported"),
+        ("MEM_LOAD_RETIRD", "did you mean MEM_LOAD_RETIRED"),
+        ("MEM_LOAD_RETIRED:L1_MISS,L1D", "unknown event"),
+        ("spr::INST_RETIRED", "unknown event"),
+        ("A\0B", "unknown event"),
+    ] {
+        assert!(machine.complaint(name).contains(complaint), "{}", machine.complaint(name));
+    }
+}
+
+#[test]
+#[ignore = "needs libpfm4; .ci/steps/tables runs it"]
+fn what_is_listed_resolves_from_many_threads_at_once() {
+    let machine = skylake();
+    let base = machine
+        .list("perf_event", false)
+        .unwrap()
+        .into_iter()
+        .find(|e| e.name == "MEM_LOAD_RETIRED");
+    let qualifiers: Vec<_> =
+        base.unwrap().qualifiers.into_iter().map(|qualifier| qualifier.name).collect();
+    assert!(
+        ["L1_MISS", "c=0", "u=1"].iter().all(|name| qualifiers.iter().any(|q| q == name)),
+        "{qualifiers:?}"
+    );
+
+    let mut events = machine.list("perf_event", true).unwrap();
+    events.retain(|event| event.name.contains(':') && event.config.is_some());
+    assert!(events.len() > 200);
+    let (registry, options) = (machine.registry(), Default::default());
+    std::thread::scope(|scope| {
+        for share in events.chunks(50) {
+            scope.spawn(|| {
+                for event in share.iter() {
+                    let resolved = registry.describe(&event.name, &options).unwrap();
+                    assert_eq!(resolved.info.config, event.config, "{}", event.name);
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn a_library_that_cannot_be_loaded_costs_only_its_own_names() {
+    let machine = Machine::x86(INTEL, 6, 0x55)
+        .file("libpfm.so.4", "text")
+        .variable("HWCOUNTERS_LIBPFM", "libpfm.so.4");
+    assert_eq!(machine.configs("PAPI_TOT_CYC"), [0x3c]);
+    assert!(
+        machine.complaint("skx::L1D:REPLACEMENT").contains("HWCOUNTERS_LIBPFM cannot be loaded")
+    );
+}
