@@ -19,6 +19,8 @@
 //! - [`Registry`] tells what this machine can count, and takes your own [`component`]s.
 #![allow(dead_code)] // TEMPORARY while the components arrive
 
+#[doc(hidden)]
+pub mod amd;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

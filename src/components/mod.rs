@@ -1,6 +1,8 @@
 //! The built-in components.
 
 mod perf_event;
+mod rocm;
+mod rocm_smi;
 
 use std::sync::Arc;
 
@@ -11,5 +13,9 @@ use crate::component::Component;
 /// library's own work, and GPU sensors before the slower GPU profilers. That is perf_event,
 /// perf_event_uncore, powercap, nvml, rocm_smi, cuda, rocm, sysdetect.
 pub(crate) fn built_in(host: &Host) -> Vec<Arc<dyn Component>> {
-    vec![Arc::new(perf_event::PerfEvent::new(host.clone()))]
+    vec![
+        Arc::new(perf_event::PerfEvent::new(host.clone())),
+        Arc::new(rocm_smi::RocmSmi::new(host.clone())),
+        Arc::new(rocm::Rocm::new(host.clone())),
+    ]
 }

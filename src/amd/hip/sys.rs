@@ -1,0 +1,123 @@
+//! The few calls of HIP and HSA that we use.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+use crate::host::library::Library;
+use crate::{Error, ErrorKind, Result};
+
+const HSA_SYSTEM_INFO_VERSION_MAJOR: c_int = 0;
+
+pub(super) struct Hsa {
+    system_info: unsafe extern "C" fn(c_int, *mut u16) -> c_int,
+}
+
+impl Hsa {
+    pub(super) fn bind(library: &Library) -> Result<Self> {
+        // SAFETY: the field has the type that hsa.h declares.
+        Ok(Self { system_info: unsafe { library.symbol("hsa_system_get_info") }? })
+    }
+
+    /// Every query fails until `hsa_init`, and again after the last `hsa_shut_down`.
+    pub(super) fn is_up(&self) -> bool {
+        // SAFETY: this attribute is a 16-bit number.
+        unsafe { (self.system_info)(HSA_SYSTEM_INFO_VERSION_MAJOR, &mut 0) == 0 }
+    }
+}
+
+pub(crate) struct Hip {
+    get_device: unsafe extern "C" fn(*mut c_int) -> c_int,
+    set_device: extern "C" fn(c_int) -> c_int,
+    synchronize: extern "C" fn() -> c_int,
+    pci_bus_id: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> c_int,
+    malloc: unsafe extern "C" fn(*mut *mut c_void, usize) -> c_int,
+    free: unsafe extern "C" fn(*mut c_void) -> c_int,
+    memset: unsafe extern "C" fn(*mut c_void, c_int, usize) -> c_int,
+    copy: unsafe extern "C" fn(*mut c_void, *mut c_void, usize) -> c_int,
+}
+
+impl Hip {
+    pub(super) fn bind(library: &Library) -> Result<Self> {
+        // SAFETY: each field has the type that hip_runtime_api.h declares.
+        unsafe {
+            Ok(Self {
+                get_device: library.symbol("hipGetDevice")?,
+                set_device: library.symbol("hipSetDevice")?,
+                synchronize: library.symbol("hipDeviceSynchronize")?,
+                pci_bus_id: library.symbol("hipDeviceGetPCIBusId")?,
+                malloc: library.symbol("hipMalloc")?,
+                free: library.symbol("hipFree")?,
+                memset: library.symbol("hipMemset")?,
+                copy: library.symbol("hipMemcpyDtoD")?,
+            })
+        }
+    }
+
+    /// Runs `work` with `device` as the thread's current one, then puts the former back.
+    pub(crate) fn on_device<T>(
+        &self,
+        device: usize,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let mut former = 0;
+        // SAFETY: it stores one int.
+        checked("hipGetDevice", unsafe { (self.get_device)(&mut former) })?;
+        if former == device as c_int {
+            return work();
+        }
+        checked("hipSetDevice", (self.set_device)(device as c_int))?;
+        let outcome = work();
+        checked("hipSetDevice", (self.set_device)(former)).and(outcome)
+    }
+
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        checked("hipDeviceSynchronize", (self.synchronize)())
+    }
+
+    pub(crate) fn pci_address(&self, device: usize) -> Result<String> {
+        let mut text = [0u8; 64];
+        // SAFETY: it writes no more than the length given.
+        let status = unsafe { (self.pci_bus_id)(text.as_mut_ptr().cast(), 63, device as c_int) };
+        checked("hipDeviceGetPCIBusId", status)?;
+        Ok(CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().to_lowercase())
+    }
+
+    /// Memory on the current device, filled so that its pages exist.
+    pub(crate) fn allocate(&self, bytes: usize) -> Result<Memory<'_>> {
+        let mut address = std::ptr::null_mut();
+        // SAFETY: it stores one pointer.
+        checked("hipMalloc", unsafe { (self.malloc)(&mut address, bytes) })?;
+        let memory = Memory { hip: self, address, bytes };
+        // SAFETY: that many bytes were just allocated there.
+        checked("hipMemset", unsafe { (self.memset)(address, 0x5a, bytes) })?;
+        Ok(memory)
+    }
+}
+
+pub(crate) struct Memory<'a> {
+    hip: &'a Hip,
+    address: *mut c_void,
+    bytes: usize,
+}
+
+impl Memory<'_> {
+    /// Queues a copy of as much as both hold.
+    pub(crate) fn copy_from(&self, source: &Self) -> Result<()> {
+        let bytes = self.bytes.min(source.bytes);
+        // SAFETY: both are live allocations of at least that size, and freeing waits for the copy.
+        checked("hipMemcpyDtoD", unsafe { (self.hip.copy)(self.address, source.address, bytes) })
+    }
+}
+
+impl Drop for Memory<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the address came from hipMalloc, and is freed once.
+        unsafe { (self.hip.free)(self.address) };
+    }
+}
+
+fn checked(call: &str, status: c_int) -> Result<()> {
+    match status {
+        0 => Ok(()),
+        _ => Err(Error::new(ErrorKind::System, format!("{call} failed with HIP error {status}"))),
+    }
+}

@@ -1,0 +1,128 @@
+//! Becoming one of the SDK's tools. Either we ask, when a `rocm` event is first needed, or the
+//! GPU runtime finds the exported `rocprofiler_configure` as it starts.
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::session::Counters;
+use super::sys::{Id, Sdk, Status};
+use super::tool;
+use crate::amd::gpus::{Gpu, Gpus};
+use crate::amd::{hip, locations};
+use crate::host::identity::Process;
+use crate::{Error, ErrorKind, Host, Result};
+
+/// The SDK, and the machine that we were describing when we asked it to register us.
+static ASKED: OnceLock<(Sdk, Host)> = OnceLock::new();
+static OUTCOME: OnceLock<Result<Registration>> = OnceLock::new();
+
+pub(crate) struct Registration {
+    pub(crate) sdk: &'static Sdk,
+    /// For the GPUs that were visible. The SDK locks each one that is asked for, and the others
+    /// may belong to other ranks.
+    gpus: Vec<(Gpu, Result<Counters>)>,
+    pub(super) markers: Option<Id>,
+    process: Process,
+}
+
+impl Registration {
+    /// Registers, unless that is done.
+    pub(crate) fn get(host: &Host) -> Result<&'static Self> {
+        static ASKING: Mutex<()> = Mutex::new(());
+        if OUTCOME.get().is_none() {
+            let _alone = ASKING.lock().unwrap_or_else(PoisonError::into_inner);
+            if OUTCOME.get().is_none() {
+                ask(host)?;
+            }
+        }
+        OUTCOME.get().ok_or_else(too_late)?.as_ref().map_err(Error::clone)
+    }
+
+    pub(super) fn existing() -> Option<&'static Self> {
+        OUTCOME.get()?.as_ref().ok()
+    }
+
+    pub(crate) fn counters(&self, gpu: &Gpu) -> Result<&Counters> {
+        if !self.process.is_current() {
+            return Err(Error::new(
+                ErrorKind::Forked,
+                "AMD GPU counters belong to the parent process",
+            )
+            .with_remedy("fork before using any rocm event, or start the child with exec"));
+        }
+        let found = self.gpus.iter().find(|(known, _)| known.render_minor == gpu.render_minor);
+        let hidden = || {
+            Error::unavailable(format!(
+                "GPU {} was hidden when we registered with rocprofiler-sdk",
+                gpu.pci_address()
+            ))
+            .with_remedy(
+                "set ROCR_VISIBLE_DEVICES and HIP_VISIBLE_DEVICES before the program starts",
+            )
+        };
+        found.ok_or_else(hidden)?.1.as_ref().map_err(Error::clone)
+    }
+
+    fn make() -> Result<Self> {
+        let found =
+            || Ok::<_, Error>((Sdk::bind(&locations::load_sdk(&Host::system())?)?, Host::system()));
+        let (sdk, host) = match ASKED.get() {
+            Some(asked) => asked,
+            None => &*Box::leak(Box::new(found()?)),
+        };
+        let agents = sdk.gpus().map_err(|status| sdk.error("list the GPUs", status))?;
+        let prepare = |gpu: Gpu| {
+            let agent = agents
+                .iter()
+                .find(|a| (a.address, a.render_minor) == (gpu.address, gpu.render_minor));
+            let unseen = || {
+                Error::unavailable(format!(
+                    "rocprofiler-sdk does not see GPU {}",
+                    gpu.pci_address()
+                ))
+            };
+            let counters = agent.ok_or_else(unseen).and_then(|agent| Counters::new(sdk, agent));
+            (gpu, counters)
+        };
+        let gpus = Gpus::find(host).visible.into_iter().map(prepare).collect();
+        Ok(Self { sdk, gpus, markers: sdk.marker_context().ok(), process: Process::current() })
+    }
+}
+
+fn ask(host: &Host) -> Result<()> {
+    // If HSA started with no tool in sight, the SDK would accept us and then never count.
+    if hip::runtime_is_up() {
+        return Err(too_late());
+    }
+    let sdk = Sdk::bind(&locations::load_sdk(host)?)?;
+    let (sdk, _) = ASKED.get_or_init(|| (sdk, host.clone()));
+    sdk.force_configure().map_err(|status| match status {
+        Status::CONFIGURATION_LOCKED => too_late(),
+        other => sdk.error("register us", other),
+    })
+}
+
+fn too_late() -> Error {
+    Error::unavailable("it is too late to register with rocprofiler-sdk: HIP, HSA or another profiler has started")
+        .with_remedy(
+            "build the first set of rocm events before the program's first HIP call; \
+             or, from C, Fortran and counters-stat, set ROCP_TOOL_LIBRARIES to the path of libhwcounters.so",
+        )
+}
+
+/// Runs inside the SDK's start-up, the only time at which contexts can be made.
+pub(super) fn complete() {
+    if OUTCOME.get_or_init(Registration::make).is_ok() {
+        tool::announce(ASKED.get().is_none());
+    }
+}
+
+/// The SDK is about to go away, or has gone if it is not `still_usable`.
+pub(super) fn shut_down(still_usable: bool) {
+    let Some(ours) = Registration::existing().filter(|ours| ours.process.is_current()) else {
+        return;
+    };
+    let can_sample = still_usable && hip::runtime_is_up();
+    for counters in ours.gpus.iter().flat_map(|(_, counters)| counters) {
+        counters.shut_down(can_sample);
+    }
+}

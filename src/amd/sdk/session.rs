@@ -1,0 +1,167 @@
+//! One GPU's counters, shared by the event sets of a process.
+//!
+//! The SDK counts one set on a GPU at a time, and fails calls that overlap. Sets that want no
+//! other counters than the running one join it, as the threads of a program with regions do.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::sys::{Agent, Choice, CounterInfo, Id, Record, Sdk, Status};
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) struct Counters {
+    pub(crate) sdk: &'static Sdk,
+    agent: Id,
+    context: Id,
+    choice: &'static Choice,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Never destroyed: the SDK keeps GPU memory for every set that has run, so reuse is cheaper.
+    configs: HashMap<Vec<Id>, Id>,
+    running: Option<Running>,
+    records: Vec<Record>,
+    end: Option<End>,
+}
+
+struct Running {
+    selection: Selection,
+    users: usize,
+}
+
+/// What is left when the program exits.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    /// The records are the last totals, for exit handlers that run after the SDK's.
+    Sampled,
+    Lost,
+}
+
+/// Counters that the SDK has accepted as one set.
+#[derive(Clone, Debug)]
+pub(crate) struct Selection {
+    counters: Vec<Id>,
+    config: Id,
+    /// Whether the user needs the totals to begin at its own start.
+    from_zero: bool,
+}
+
+impl Counters {
+    pub(super) fn new(sdk: &'static Sdk, agent: &Agent) -> Result<Self> {
+        let choice = Box::leak(Box::default());
+        let context = sdk.counting_context(agent.id, choice);
+        let context = context.map_err(|status| sdk.error("prepare device counting", status))?;
+        Ok(Self { sdk, agent: agent.id, context, choice, state: Mutex::default() })
+    }
+
+    pub(crate) fn list(&self) -> Result<Vec<CounterInfo>> {
+        let _state = self.while_usable()?;
+        self.sdk.counters(self.agent).map_err(|status| self.sdk.error("list the counters", status))
+    }
+
+    /// Fails with [`ErrorKind::DoesNotFit`] if the hardware cannot count them together.
+    pub(crate) fn select(&self, mut counters: Vec<Id>, from_zero: bool) -> Result<Selection> {
+        counters.sort();
+        counters.dedup();
+        let mut state = self.while_usable()?;
+        let known = state.configs.get(&counters).copied();
+        let config = known.map_or_else(|| self.sdk.create_config(self.agent, &counters), Ok);
+        let config =
+            config.map_err(|status| self.sdk.error("make this set of counters", status))?;
+        state.configs.insert(counters.clone(), config);
+        Ok(Selection { counters, config, from_zero })
+    }
+
+    /// Starts counting, or joins the set that is running. Tells whether the totals begin now.
+    pub(crate) fn join(&self, wanted: &Selection) -> Result<bool> {
+        let mut state = self.while_usable()?;
+        let Some(Running { selection, users }) = &mut state.running else {
+            self.start(wanted)?;
+            state.running = Some(Running { selection: wanted.clone(), users: 1 });
+            return Ok(true);
+        };
+        let is_covered = wanted.counters.iter().all(|counter| selection.counters.contains(counter));
+        if !is_covered || wanted.from_zero || selection.from_zero {
+            return Err(Error::new(ErrorKind::Busy, "another event set is counting on this AMD GPU").with_remedy(
+                "stop it first; sets can overlap only if the later needs no further counters, and neither has a ratio that the SDK computes",
+            ));
+        }
+        *users += 1;
+        Ok(false)
+    }
+
+    /// Sets the totals to zero, for the one user of a selection made `from_zero`.
+    pub(crate) fn restart(&self, selection: &Selection) -> Result<()> {
+        let _state = self.while_usable()?;
+        self.sdk.stop(self.context);
+        self.start(selection)
+    }
+
+    pub(crate) fn leave(&self) {
+        let mut state = self.lock();
+        let last = state.running.take_if(|running| {
+            running.users -= 1;
+            running.users == 0
+        });
+        if last.is_some() && state.end.is_none() {
+            self.sdk.stop(self.context);
+        }
+    }
+
+    /// Shows `inspect` the totals. It is not called while HSA has yet to start.
+    pub(crate) fn sample<T>(&self, inspect: impl FnOnce(&[Record]) -> T) -> Result<Option<T>> {
+        let state = &mut *self.lock();
+        match state.end {
+            Some(End::Sampled) => {}
+            Some(End::Lost) => return Err(gone()),
+            None => match self.sdk.sample(self.context, &mut state.records) {
+                Ok(()) => {}
+                Err(Status::HSA_NOT_LOADED) => return Ok(None),
+                Err(status) => return Err(self.sdk.error("read the counters", status)),
+            },
+        }
+        Ok(Some(inspect(&state.records)))
+    }
+
+    /// Whether the program is exiting, so that its runtime must be left alone.
+    pub(crate) fn has_shut_down(&self) -> bool {
+        self.lock().end.is_some()
+    }
+
+    pub(super) fn shut_down(&self, can_sample: bool) {
+        let state = &mut *self.lock();
+        if state.end.is_none() {
+            let is_wanted = can_sample && state.running.is_some();
+            let sampled = is_wanted && self.sdk.sample(self.context, &mut state.records).is_ok();
+            state.end = Some(if sampled { End::Sampled } else { End::Lost });
+        }
+    }
+
+    fn start(&self, selection: &Selection) -> Result<()> {
+        self.choice.set(selection.config);
+        match self.sdk.start(self.context) {
+            // The context stays active, and the SDK starts it when HSA comes up.
+            Ok(()) | Err(Status::HSA_NOT_LOADED) => Ok(()),
+            Err(status) => {
+                // It stays active after other failures too, and a second start would "succeed".
+                self.sdk.stop(self.context);
+                Err(self.sdk.error("start counting", status))
+            }
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn while_usable(&self) -> Result<MutexGuard<'_, State>> {
+        Some(self.lock()).filter(|state| state.end.is_none()).ok_or_else(gone)
+    }
+}
+
+fn gone() -> Error {
+    Error::unavailable("rocprofiler-sdk has shut down")
+        .with_remedy("stop the set before the program exits")
+}

@@ -1,0 +1,11 @@
+//! Calls into rocprofiler-sdk, and its calls back.
+
+mod abi;
+mod callbacks;
+mod calls;
+
+pub(crate) use abi::{Id, Record, Status};
+pub(super) use callbacks::Choice;
+pub use callbacks::rocprofiler_configure;
+pub(super) use calls::Agent;
+pub(crate) use calls::{CounterInfo, Dimension, Sdk};

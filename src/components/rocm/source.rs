@@ -1,0 +1,240 @@
+//! Reading: from the SDK's records, one for each instance of a counter, to one sample an event.
+
+use super::event::{self, Event};
+use crate::amd::gpus::Gpu;
+use crate::amd::hip;
+use crate::amd::sdk::session::{Counters, Selection};
+use crate::amd::sdk::sys::{Id, Record, Sdk};
+use crate::component::{Sample, Source, Target};
+use crate::{Error, ErrorKind, Kind, Result};
+
+pub(super) struct RocmSource {
+    shares: Vec<GpuShare>,
+    waits_for_work: bool,
+}
+
+impl RocmSource {
+    pub(super) fn new(shares: Vec<GpuShare>, target: Target) -> Self {
+        Self { shares, waits_for_work: matches!(target, Target::Thread | Target::Process) }
+    }
+
+    fn leave(&mut self) {
+        self.shares.iter_mut().for_each(GpuShare::leave);
+    }
+}
+
+impl Source for RocmSource {
+    fn start(&mut self, baseline: &mut [Sample]) -> Result<()> {
+        self.shares
+            .iter_mut()
+            .try_for_each(|share| share.start(baseline))
+            .inspect_err(|_| self.leave())
+    }
+
+    fn read(&mut self, samples: &mut [Sample]) -> Result<()> {
+        self.shares.iter_mut().try_for_each(|share| share.read(samples))
+    }
+
+    fn stop(&mut self, samples: &mut [Sample]) -> Result<()> {
+        let outcome = self.read(samples);
+        self.leave();
+        outcome?;
+        if self.shares.iter().any(|share| share.is_waiting_for_hsa) {
+            return Err(Error::unavailable("nothing was counted on the AMD GPU, because HSA has not started in this process")
+                .with_remedy("call hipInit(0), or any HIP function, after building the set and before stopping it"));
+        }
+        Ok(())
+    }
+
+    fn rebase(&mut self, baseline: &mut [Sample]) -> Result<()> {
+        self.shares.iter_mut().try_for_each(|share| share.rebase(baseline))
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        // While the SDK calls its tools we are inside HIP's own start-up, which must not be re-entered.
+        let can_wait =
+            |counters: &Counters| !counters.has_shut_down() && counters.sdk.is_initialized();
+        for share in
+            self.shares.iter().filter(|share| self.waits_for_work && can_wait(share.counters))
+        {
+            if hip::runtime_is_up() {
+                hip::wait_for(share.device);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The part of a set that lies on one GPU.
+pub(super) struct GpuShare {
+    counters: &'static Counters,
+    device: usize,
+    selection: Selection,
+    tallies: Vec<Tally>,
+    zero_is_doubtful: bool,
+    has_joined: bool,
+    is_waiting_for_hsa: bool,
+    reads: u64,
+}
+
+struct Tally {
+    /// The event's position in the request.
+    at: usize,
+    event: Event,
+    /// The totals of the counter and its divisor when the interval began, and at the last read.
+    origin: [f64; 2],
+    latest: [f64; 2],
+}
+
+impl GpuShare {
+    /// `events` is not empty, and gives each event's position in the request.
+    pub(super) fn new(
+        counters: &'static Counters,
+        gpu: &Gpu,
+        events: Vec<(usize, Event)>,
+    ) -> Result<Self> {
+        let all: Vec<_> = events.iter().map(|(_, event)| event).collect();
+        let selection = select(counters, &all).map_err(|error| match error.kind() {
+            ErrorKind::DoesNotFit => too_many(counters, &all),
+            _ => error,
+        })?;
+        let tally = |(at, event)| Tally { at, event, origin: [0.0; 2], latest: [0.0; 2] };
+        Ok(Self {
+            counters,
+            device: all[0].device,
+            selection,
+            tallies: events.into_iter().map(tally).collect(),
+            zero_is_doubtful: event::power_warning(gpu).is_some(),
+            has_joined: false,
+            is_waiting_for_hsa: false,
+            reads: 0,
+        })
+    }
+
+    fn start(&mut self, baseline: &mut [Sample]) -> Result<()> {
+        let from_zero = self.counters.join(&self.selection)?;
+        self.has_joined = true;
+        self.begin_at_zero(baseline);
+        if !from_zero {
+            self.read(baseline)?;
+            self.rebase(baseline)?;
+        }
+        Ok(())
+    }
+
+    fn begin_at_zero(&mut self, baseline: &mut [Sample]) {
+        for tally in &mut self.tallies {
+            (tally.origin, tally.latest, baseline[tally.at]) =
+                ([0.0; 2], [0.0; 2], Sample::count(0));
+        }
+    }
+
+    fn read(&mut self, samples: &mut [Sample]) -> Result<()> {
+        // An interval that ends with this sample was wanted but never counted. One that only
+        // begins with it counts from zero.
+        self.reads += 1;
+        let nothing_yet = Sample::count(0).timed(self.reads, 0);
+        let sampled = self.counters.sample(|records| {
+            for tally in &mut self.tallies {
+                let value = tally.update(self.counters.sdk, records);
+                let is_doubtful = self.zero_is_doubtful && value == 0.0;
+                samples[tally.at] = if is_doubtful { nothing_yet } else { sample(value) };
+            }
+        })?;
+        self.is_waiting_for_hsa = sampled.is_none();
+        for tally in self.tallies.iter().filter(|_| self.is_waiting_for_hsa) {
+            samples[tally.at] =
+                if tally.event.kind == Kind::Counter { nothing_yet } else { Sample::MISSING };
+        }
+        Ok(())
+    }
+
+    fn rebase(&mut self, baseline: &mut [Sample]) -> Result<()> {
+        if self.tallies.iter().any(|tally| tally.event.is_sdk_ratio()) {
+            self.counters.restart(&self.selection)?;
+            self.begin_at_zero(baseline);
+        }
+        self.tallies.iter_mut().for_each(|tally| tally.origin = tally.latest);
+        Ok(())
+    }
+
+    fn leave(&mut self) {
+        if std::mem::take(&mut self.has_joined) {
+            self.counters.leave();
+        }
+    }
+}
+
+impl Drop for GpuShare {
+    fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+impl Tally {
+    /// The event's value, or NaN if the records do not hold it.
+    fn update(&mut self, sdk: &Sdk, records: &[Record]) -> f64 {
+        let total = |counter: Id| {
+            let is_wanted = |record: &&Record| {
+                sdk.counter_of(record).is_some_and(|its| its.is_same_counter(counter))
+                    && self
+                        .event
+                        .picks
+                        .iter()
+                        .all(|&(along, at)| sdk.position_of(record, along) == Some(at))
+            };
+            records
+                .iter()
+                .filter(is_wanted)
+                .map(|record| record.value)
+                .reduce(|a, b| a + b)
+                .unwrap_or(f64::NAN)
+        };
+        let Some(divisor) = self.event.divisor else { return total(self.event.counter) };
+        self.latest = [total(self.event.counter), total(divisor)];
+        (self.latest[0] - self.origin[0]) / (self.latest[1] - self.origin[1])
+    }
+}
+
+/// The SDK gives even plain counts as doubles.
+fn sample(value: f64) -> Sample {
+    if value as u64 as f64 == value { Sample::count(value as u64) } else { Sample::real(value) }
+}
+
+fn select(counters: &Counters, events: &[&Event]) -> Result<Selection> {
+    let from_zero = events.iter().any(|event| event.is_sdk_ratio());
+    counters.select(events.iter().flat_map(|event| event.counters()).collect(), from_zero)
+}
+
+/// The refusal of a set, with a split into sets that the SDK accepts.
+fn too_many(counters: &Counters, events: &[&Event]) -> Error {
+    let mut sets: Vec<Vec<&Event>> = Vec::new();
+    for &event in events {
+        let fits_with = |others: &[&Event]| select(counters, &[others, &[event]].concat()).is_ok();
+        if !fits_with(&[]) {
+            let message = format!(
+                "{} alone needs more counters than AMD GPU {} has",
+                event.name, event.device
+            );
+            return Error::new(ErrorKind::DoesNotFit, message)
+                .with_remedy("count the counters of its formula in separate runs");
+        }
+        match sets.iter_mut().find(|set| fits_with(set)) {
+            Some(set) => set.push(event),
+            None => sets.push(vec![event]),
+        }
+    }
+    let written =
+        |set: &Vec<&Event>| set.iter().map(|event| &*event.name).collect::<Vec<_>>().join(",");
+    let split: Vec<_> = sets.iter().map(written).collect();
+    let message = format!(
+        "these {} events need more counters than AMD GPU {} has",
+        events.len(),
+        events[0].device
+    );
+    Error::new(ErrorKind::DoesNotFit, message).with_remedy(format!(
+        "count them in {} runs: {}",
+        split.len(),
+        split.join(" | ")
+    ))
+}

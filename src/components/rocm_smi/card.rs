@@ -1,0 +1,86 @@
+//! One GPU as ROCm SMI sees it.
+
+use super::guard;
+use super::sensors::{Cell, Probe};
+use super::sys::{Index, Scalar, Smi};
+use crate::amd::gpus::Gpu;
+
+const PERF_LEVEL_UNKNOWN: i128 = 0x100;
+
+#[derive(Clone)]
+pub(super) struct Card {
+    smi: &'static Smi,
+    index: Index,
+    pub(super) gpu: Gpu,
+}
+
+impl Card {
+    /// The library numbers GPUs in its own way, and ignores the variables that hide them.
+    /// Of a card's partitions only the first has sensors.
+    pub(super) fn find(smi: &'static Smi, gpu: &Gpu) -> Option<Self> {
+        let address = |index| Some((smi.scalar(index, Scalar::PciId)? as u64, index));
+        let on_card =
+            smi.devices().filter_map(address).filter(|(address, _)| gpu.is_on_card(*address));
+        let (_, index) = on_card.min_by_key(|(address, _)| *address)?;
+        Some(Self { smi, index, gpu: gpu.clone() })
+    }
+
+    /// Like reading it, but spares the second that the driver takes over PCIe traffic.
+    pub(super) fn answers(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Scalar(Scalar::Traffic { .. }) => self.gpu.folder.join("pcie_bw").exists(),
+            _ => guard::is_fitted(self.smi, &self.gpu, probe) && self.read(probe).is_some(),
+        }
+    }
+
+    pub(super) fn read(&self, probe: Probe) -> Option<i128> {
+        if !guard::allows(self.smi, &self.gpu, probe) {
+            return None;
+        }
+        let value = match probe {
+            Probe::Scalar(scalar) => self.smi.scalar(self.index, scalar)?,
+            Probe::Energy => self.smi.energy(self.index)?.0.into(),
+            Probe::Level(clock, cell) => {
+                let levels = self.smi.levels(self.index, clock)?;
+                match cell {
+                    Cell::Count => levels.rates.len() as i128,
+                    Cell::Rate(level) => {
+                        (*levels.rates.get(level.unwrap_or(levels.current))?).into()
+                    }
+                    Cell::Lanes(level) => {
+                        (*levels.lanes.get(level.unwrap_or(levels.current))?).into()
+                    }
+                }
+            }
+        };
+        (!is_placeholder(probe, value)).then_some(value)
+    }
+
+    /// In microjoules.
+    pub(super) fn energy_step(&self) -> Option<f64> {
+        self.read(Probe::Energy)?;
+        // Through its digits, so that the float nearest 15.3 becomes 15.3.
+        self.smi.energy(self.index)?.1.to_string().parse().ok()
+    }
+}
+
+/// The driver fills what a GPU does not measure with ones. For the second die of an MI250, whose
+/// power is in the first one's, it gives zeros.
+fn is_placeholder(probe: Probe, value: i128) -> bool {
+    match probe {
+        Probe::Energy => [0, u32::MAX.into(), u64::MAX.into()].contains(&value),
+        Probe::Scalar(Scalar::PerfLevel) => value == PERF_LEVEL_UNKNOWN,
+        Probe::Scalar(
+            Scalar::PowerAverage
+            | Scalar::PowerNow
+            | Scalar::PowerCap
+            | Scalar::PowerCapDefault
+            | Scalar::PowerCapMax,
+        ) => value == 0,
+        // Revisions of gpu_metrics that have no HBM fields leave them zero.
+        Probe::Scalar(Scalar::Temperature { sensor: super::sensors::FIRST_HBM.., .. }) => {
+            value == 0
+        }
+        _ => false,
+    }
+}
