@@ -1,0 +1,75 @@
+//! AMD's libraries start once in a process, so each test runs in processes of its own.
+
+use std::process::Command;
+
+const VARIANT: &str = "HWCOUNTERS_TEST_VARIANT";
+
+/// The variables of the machine that runs the tests, which would change what they find.
+const INHERITED: [&str; 10] = [
+    "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "CUDA_VISIBLE_DEVICES",
+    "ROCP_TOOL_LIBRARIES",
+    "ROCM_PATH",
+    "PAPI_ROCM_ROOT",
+    "PAPI_ROCMSMI_ROOT",
+    "PAPI_ROCP_SDK_ROOT",
+    "PAPI_ROCP_SDK_LIB",
+    "ROCPROFILER_REGISTER_LIBRARY",
+];
+
+/// Runs the calling test again for each variant, behind the `wrapper` command, and there runs
+/// `body`. Gives what each run printed.
+pub fn isolated(variants: &[&str], wrapper: &[&str], body: impl FnOnce(&str)) -> Vec<String> {
+    if let Ok(variant) = std::env::var(VARIANT) {
+        body(&variant);
+        println!("finished {variant}");
+        std::process::exit(0);
+    }
+    let run = |variant: &&str| {
+        let mut command = Command::new("timeout");
+        command.arg("60").args(wrapper).arg(std::env::current_exe().unwrap());
+        command.args([
+            "--exact",
+            std::thread::current().name().unwrap(),
+            "--include-ignored",
+            "--nocapture",
+        ]);
+        INHERITED.iter().for_each(|name| _ = command.env_remove(name));
+        let output = command.env(VARIANT, variant).output().unwrap();
+        let printed =
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let finished = output.status.success() && printed.contains(&format!("finished {variant}"));
+        assert!(finished, "with {variant}: {}\n{printed}", output.status);
+        printed
+    };
+    variants.iter().map(run).collect()
+}
+
+pub fn set_var(name: &str, value: impl AsRef<std::ffi::OsStr>) {
+    // SAFETY: an isolated test is alone in its process.
+    unsafe { std::env::set_var(name, value) };
+}
+
+#[track_caller]
+pub fn assert_says(error: &hwcounters::Error, kind: hwcounters::ErrorKind, parts: &[&str]) {
+    assert_eq!(error.kind(), kind, "{error}");
+    for part in parts {
+        assert!(error.to_string().contains(part), "no {part:?} in: {error}");
+    }
+}
+
+pub fn values(readings: &hwcounters::Readings) -> Vec<Option<f64>> {
+    readings.iter().map(|reading| reading.value()).collect()
+}
+
+pub fn listed(
+    registry: &hwcounters::Registry,
+    component: &str,
+    expand: bool,
+) -> Vec<hwcounters::EventInfo> {
+    let (mut query, mut events) = (hwcounters::component::Query::default(), Vec::new());
+    query.expand = expand;
+    registry.component(component).unwrap().list(&query, &mut |event| events.push(event)).unwrap();
+    events
+}

@@ -1,0 +1,10 @@
+//! The `rocm` and `rocm_smi` components. `.ci/steps/amd` runs the tests that are ignored here.
+
+mod isolate;
+mod rig;
+mod rocm;
+mod rocm_faults;
+mod smi;
+mod smi_faults;
+mod stand_in;
+mod tool;

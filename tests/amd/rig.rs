@@ -1,0 +1,78 @@
+//! AMD's real SMI libraries, inside `fake-amdgpu`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use hwcounters::{EventSet, Readings, Result};
+
+use crate::isolate::{isolated, set_var};
+
+pub const RIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/fake-amdgpu");
+pub const OLD: &str = "5.2.3";
+pub const NEW: &str = "7.0.2";
+
+/// The folder that holds `lib/librocm_smi64.so` of this release.
+pub fn smi_root(release: &str) -> PathBuf {
+    let (package, folder): (&[&str], _) = match release {
+        OLD => (&["deb", "librocm-smi64-1", "librocm-smi-dev"], "usr"),
+        _ => (&["conda-deps", &format!("rocm-smi={release}")], ""),
+    };
+    let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/package"))
+        .args(package)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    PathBuf::from(String::from_utf8(output.stdout).unwrap().trim()).join(folder)
+}
+
+/// Runs `body` with each release, on that many made-up GPUs. The library must stay silent.
+pub fn with_each_smi(gpus: usize, body: impl FnOnce(&str)) {
+    let printed = isolated(&[OLD, NEW], &[RIG, "-n", &gpus.to_string()], |release| {
+        set_var("PAPI_ROCMSMI_ROOT", smi_root(release));
+        body(release);
+    });
+    // The last is what 5.2.3 says of an empty sensor file.
+    let is_ours = |line: &str| {
+        ["running 1 test", "test ", "finished ", "Expected integer value"]
+            .iter()
+            .any(|start| line.starts_with(start))
+    };
+    assert!(
+        printed.iter().flat_map(|text| text.lines()).all(|line| line.is_empty() || is_ours(line)),
+        "{printed:?}"
+    );
+}
+
+/// A file of the made-up GPUs. `H` stands for GPU 0's folder of sensors.
+pub fn file(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var("FAKE_AMDGPU").unwrap())
+        .join(path.replace("H/", "gpu0/hwmon/hwmon0/"))
+}
+
+pub fn plant(path: &str, text: &str) {
+    fs::create_dir_all(file(path).parent().unwrap()).unwrap();
+    fs::write(file(path), format!("{text}\n")).unwrap();
+}
+
+/// Overwrites bytes of GPU 0's binary table.
+pub fn plant_metrics(offset: u64, bytes: &[u8]) {
+    use std::os::unix::fs::FileExt;
+    fs::OpenOptions::new()
+        .write(true)
+        .open(file("gpu0/gpu_metrics"))
+        .unwrap()
+        .write_all_at(bytes, offset)
+        .unwrap();
+}
+
+pub fn plant_energy(steps: u64) {
+    plant_metrics(24, &steps.to_le_bytes());
+}
+
+/// One reading of the events in a list with spaces.
+pub fn read(events: &str) -> Result<Readings> {
+    let mut set = EventSet::new(events.split(' '))?;
+    set.start()?;
+    set.stop()
+}

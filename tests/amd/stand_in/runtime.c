@@ -1,0 +1,129 @@
+/* A stand-in for the HIP and HSA runtimes and the SDK's ROCTX library. Like them, it looks for
+ * tools once as each part starts, and involves the SDK only if it finds one. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+
+#include "gpu.h"
+
+enum { HIP_INVALID_DEVICE = 101, HSA_NOT_INITIALIZED = 0x100B };
+
+static node nodes[MAX_NODES];
+static unsigned devices[MAX_NODES], device_count;
+static __thread unsigned current;
+static work queued[MAX_NODES];
+static int hsa_up;
+static void *counting_sdk;
+
+static void *offer_to_tools(const char *part) {
+    if (!dlsym(RTLD_DEFAULT, "rocprofiler_configure") && !getenv("ROCP_TOOL_LIBRARIES") &&
+        !getenv("ROCPROFILER_REGISTER_FORCE_LOAD"))
+        return NULL;
+    void *sdk = RTLD_DEFAULT;
+    if (!dlsym(sdk, "rocprofiler_set_api_table") && !(sdk = dlopen("librocprofiler-sdk.so", RTLD_LAZY | RTLD_GLOBAL))) {
+        fprintf(stderr, "stand-in: a tool is present but the SDK is not: %s\n", dlerror());
+        abort();
+    }
+    ((int (*)(const char *))dlsym(sdk, "rocprofiler_set_api_table"))(part);
+    return dlopen(NULL, RTLD_LAZY);
+}
+
+/* Only lists of indices are understood. */
+static void keep_visible(const char *list) {
+    if (!list) return;
+    unsigned all[MAX_NODES], count = device_count, index;
+    memcpy(all, devices, sizeof all);
+    device_count = 0;
+    for (int used; sscanf(list, "%u%n", &index, &used) == 1 && index < count; list += used + (list[used] == ','))
+        devices[device_count++] = all[index];
+}
+
+int hipInit(unsigned flags) {
+    (void)flags;
+    if (hsa_up) return 0;
+    for (size_t n = 0, count = read_topology(nodes); n < count; n++)
+        if (nodes[n].agent.type == AGENT_GPU) devices[device_count++] = n;
+    keep_visible(getenv("ROCR_VISIBLE_DEVICES"));
+    keep_visible(getenv("HIP_VISIBLE_DEVICES"));
+    hsa_up = 1;
+    counting_sdk = offer_to_tools("hsa");
+    return 0;
+}
+
+int hsa_system_get_info(int attribute, void *value) {
+    if (!hsa_up) return HSA_NOT_INITIALIZED;
+    if (attribute == 0) *(uint16_t *)value = 1;
+    return 0;
+}
+
+/* Work is done only when someone waits for it. */
+static int run(work more) {
+    work *sum = &queued[current];
+    sum->waves += more.waves, sum->valu += more.valu;
+    sum->read_bytes += more.read_bytes, sum->written_bytes += more.written_bytes;
+    return hipInit(0);
+}
+
+int hipDeviceSynchronize(void) {
+    hipInit(0);
+    if (!counting_sdk || !queued[current].waves) return 0;
+    ((void (*)(unsigned, work))dlsym(counting_sdk, "stand_in_work"))(devices[current], queued[current]);
+    queued[current] = (work){0};
+    return 0;
+}
+
+int hipGetDevice(int *device) { *device = current; return hipInit(0); }
+
+int hipSetDevice(int device) {
+    hipInit(0);
+    if ((unsigned)device >= device_count) return HIP_INVALID_DEVICE;
+    current = device;
+    return 0;
+}
+
+int hipDeviceGetPCIBusId(char *text, int room, int device) {
+    hipInit(0);
+    if ((unsigned)device >= device_count) return HIP_INVALID_DEVICE;
+    const agent *a = &nodes[devices[device]].agent;
+    snprintf(text, room, "%04x:%02x:%02x.%x", a->domain, a->location_id >> 8 & 255, a->location_id >> 3 & 31,
+             a->location_id & 7);
+    return 0;
+}
+
+int hipMalloc(void **memory, size_t bytes) { (void)bytes; *memory = malloc(1); return hipInit(0); }
+int hipFree(void *memory) { free(memory); return hipInit(0); }
+
+int hipMemset(void *memory, int byte, size_t bytes) {
+    (void)memory, (void)byte;
+    return run((work){bytes / 1024, bytes / 64, 0, bytes});
+}
+
+/* STAND_IN_TRAFFIC scales what is counted, to play a GPU whose counters are wrong. */
+int hipMemcpyDtoD(void *to, void *from, size_t bytes) {
+    (void)to, (void)from;
+    double counted = bytes * (getenv("STAND_IN_TRAFFIC") ? atof(getenv("STAND_IN_TRAFFIC")) : 1);
+    return run((work){bytes / 1024, bytes / 64, counted, counted});
+}
+
+/* A kernel on the current device. */
+void stand_in_launch(double waves, double valu_per_wave, double read_bytes, double written_bytes) {
+    run((work){waves, waves * valu_per_wave, read_bytes, written_bytes});
+}
+
+static uint64_t marker(int operation, const char *message, uint64_t range, uint64_t result) {
+    static int offered;
+    static void *sdk;
+    if (!offered++) sdk = offer_to_tools("roctx");
+    marker_payload payload = {.size = sizeof payload, .args.range = range, .result = result};
+    if (message) payload.args.message = message;
+    if (sdk) ((void (*)(int, marker_payload))dlsym(sdk, "stand_in_marker"))(operation, payload);
+    return result;
+}
+
+static __thread int depth;
+static _Atomic uint64_t ranges;
+
+void roctxMarkA(const char *message) { marker(MARK, message, 0, 0); }
+int roctxRangePushA(const char *message) { return marker(PUSH, message, 0, depth++); }
+int roctxRangePop(void) { return marker(POP, NULL, 0, depth ? --depth : -1); }
+uint64_t roctxRangeStartA(const char *message) { return marker(START, message, 0, ++ranges); }
+void roctxRangeStop(uint64_t range) { marker(STOP, NULL, range, 0); }
