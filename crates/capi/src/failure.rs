@@ -1,0 +1,105 @@
+//! PAPI's error codes, and the full message behind a thread's last one.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int};
+use std::fmt::{self, Display, Write};
+
+use hwcounters::{Error, ErrorKind};
+
+use crate::pointer::fill;
+
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+/// The codes of `papi.h` that this library gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Code {
+    Invalid = -1,
+    NoMemory = -2,
+    System = -3,
+    Component = -4,
+    Lost = -5,
+    Bug = -6,
+    NoEvent = -7,
+    Conflict = -8,
+    NotRunning = -9,
+    Running = -10,
+    NoSet = -11,
+    NotPreset = -12,
+    Permission = -15,
+    NotInitialized = -16,
+    NoComponent = -17,
+    Unsupported = -18,
+    Count = -23,
+    Disabled = -25,
+    MultiplePasses = -27,
+}
+
+/// A code whose message has been recorded as the thread's last error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Failure(Code);
+
+const MESSAGE_BYTES: usize = 2048;
+
+thread_local! {
+    // A plain array: it needs no destructor, and a signal handler can write it.
+    static MESSAGE: Cell<[c_char; MESSAGE_BYTES]> = const { Cell::new([0; MESSAGE_BYTES]) };
+}
+
+impl Code {
+    /// Records `message` for `hwcounters_last_error`. This does not allocate.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn because(self, message: impl Display) -> Failure {
+        let mut text = Message { bytes: [0; MESSAGE_BYTES], length: 0 };
+        let _ = write!(text, "{message}");
+        MESSAGE.set(text.bytes);
+        Failure(self)
+    }
+}
+
+impl Failure {
+    /// The code to hand to the caller.
+    #[cold]
+    pub(crate) fn report(self) -> c_int {
+        self.0 as c_int
+    }
+}
+
+impl From<Error> for Failure {
+    #[cold]
+    fn from(error: Error) -> Self {
+        let code = match error.kind() {
+            ErrorKind::UnknownEvent | ErrorKind::Unavailable => Code::NoEvent,
+            ErrorKind::InvalidInput | ErrorKind::NoSuchTarget | ErrorKind::WrongThread => {
+                Code::Invalid
+            }
+            ErrorKind::Permission => Code::Permission,
+            ErrorKind::DoesNotFit | ErrorKind::Busy => Code::Conflict,
+            ErrorKind::Limit => Code::Count,
+            ErrorKind::Unsupported => Code::Unsupported,
+            ErrorKind::AlreadyRunning => Code::Running,
+            ErrorKind::NotRunning => Code::NotRunning,
+            ErrorKind::Forked => Code::NoSet,
+            _ => Code::System,
+        };
+        code.because(error)
+    }
+}
+
+struct Message {
+    bytes: [c_char; MESSAGE_BYTES],
+    length: usize,
+}
+
+impl Write for Message {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let written = fill(&mut self.bytes[self.length..], text);
+        self.length += written;
+        if written == text.len() { Ok(()) } else { Err(fmt::Error) }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn hwcounters_last_error() -> *const c_char {
+    MESSAGE.with(|message| message.as_ptr().cast())
+}

@@ -1,0 +1,33 @@
+//! The `PAPIF_*` subroutines. Arguments come by reference, and each string's length comes
+//! after them all.
+
+use std::ffi::{CString, c_char, c_int};
+
+use crate::pointer::Array;
+
+/// Exports a subroutine under each spelling that Fortran compilers give its name.
+macro_rules! subroutines {
+    ($($lower:ident $upper:ident ($($argument:ident: $type:ty),* $(,)?) $body:block)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $lower($($argument: $type),*) $body
+        const _: () = {
+            #[unsafe(no_mangle)]
+            extern "C" fn $upper($($argument: $type),*) { $lower($($argument),*) }
+            #[unsafe(export_name = concat!(stringify!($lower), "_"))]
+            extern "C" fn one_underscore($($argument: $type),*) { $lower($($argument),*) }
+            #[unsafe(export_name = concat!(stringify!($lower), "__"))]
+            extern "C" fn two_underscores($($argument: $type),*) { $lower($($argument),*) }
+        };
+    )*};
+}
+pub(crate) use subroutines;
+
+/// A `CHARACTER` argument. Its length is an `int`: some compilers pass no more bits than that.
+pub(crate) type Characters<'a> = Array<'a, c_char>;
+
+/// A Fortran string as a C string, without its padding.
+pub(crate) fn string(characters: Characters<'_>, length: c_int) -> CString {
+    let characters = characters.get(length.max(0) as usize).unwrap_or_default();
+    let bytes: Vec<u8> = characters.iter().map(|c| *c as u8).take_while(|c| *c != 0).collect();
+    CString::new(bytes.trim_ascii_end()).unwrap_or_default()
+}

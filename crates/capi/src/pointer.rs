@@ -1,0 +1,78 @@
+//! The caller's pointers. Each type here is passed as a plain C pointer, and refuses null.
+//!
+//! Only C makes them, by calling an entry point, and so promises what the header asks: a pointer
+//! is null or valid for the call. Single values are `Option<&mut T>`, with [`required`].
+
+use std::borrow::Cow;
+use std::ffi::{CStr, c_char};
+use std::marker::PhantomData;
+
+use crate::failure::{Code, Failure, Outcome};
+
+/// A `const char *`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
+
+impl<'a> Text<'a> {
+    #[inline]
+    pub(crate) fn c_str(self) -> Outcome<&'a CStr> {
+        // SAFETY: it is not null, so it is a C string.
+        required((!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }))
+    }
+
+    /// The text, with anything that is not UTF-8 replaced.
+    #[inline]
+    pub(crate) fn get(self) -> Outcome<Cow<'a, str>> {
+        self.c_str().map(CStr::to_string_lossy)
+    }
+}
+
+impl<'a> From<&'a CStr> for Text<'a> {
+    fn from(text: &'a CStr) -> Self {
+        Self(text.as_ptr(), PhantomData)
+    }
+}
+
+/// A `T *` to as many elements as the call's contract says.
+#[repr(transparent)]
+pub(crate) struct Array<'a, T>(*mut T, PhantomData<&'a mut [T]>);
+
+impl<'a, T> Array<'a, T> {
+    pub(crate) fn is_null(&self) -> bool {
+        self.0.is_null()
+    }
+
+    /// `length` must be the one that the header promises.
+    #[inline(always)]
+    pub(crate) fn get(self, length: usize) -> Outcome<&'a mut [T]> {
+        // SAFETY: it is not null, so the caller has made room for that many.
+        let elements = || unsafe { std::slice::from_raw_parts_mut(self.0, length) };
+        required((!self.0.is_null()).then(elements))
+    }
+}
+
+impl<'a, T> From<&'a mut [T]> for Array<'a, T> {
+    fn from(elements: &'a mut [T]) -> Self {
+        Self(elements.as_mut_ptr(), PhantomData)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn required<T>(argument: Option<T>) -> Outcome<T> {
+    argument.ok_or_else(null)
+}
+
+#[cold]
+fn null() -> Failure {
+    Code::Invalid.because("a pointer that the call needs is null")
+}
+
+/// Writes as many whole characters as fit before a closing null, and tells how many bytes.
+pub(crate) fn fill(field: &mut [c_char], text: &str) -> usize {
+    let Some(room) = field.len().checked_sub(1) else { return 0 };
+    let length = (0..=room.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
+    field.iter_mut().zip(&text.as_bytes()[..length]).for_each(|(to, from)| *to = *from as c_char);
+    field[length] = 0;
+    length
+}
