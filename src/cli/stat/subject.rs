@@ -1,0 +1,145 @@
+//! What a measurement lasts for: a command, another process, or the wait for an interrupt.
+
+use std::ffi::{OsString, c_int};
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitCode, ExitStatus};
+use std::time::Duration;
+
+use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+use nix::unistd::{Pid, getpgid, getpgrp, getpid, getsid};
+
+use super::sys::{self, Received, SignalQueue};
+
+const ENDING_SIGNALS: [c_int; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+/// Only a parent is told when a process ends, so any other has to look.
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+
+/// The signals that users and batch systems send, which are the command's to handle.
+pub(super) struct Signals {
+    queue: SignalQueue,
+    /// The last one that asked for the end.
+    ending: Option<c_int>,
+}
+
+impl Signals {
+    pub(super) fn take_over() -> Self {
+        let notices = [SIGCHLD, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, libc::SIGURG];
+        let realtime = libc::SIGRTMIN()..=libc::SIGRTMAX();
+        let all = ENDING_SIGNALS.into_iter().chain(notices).chain(realtime);
+        Self { queue: SignalQueue::block(all), ending: None }
+    }
+
+    /// The signal that has asked for the end, if any. For use while no command runs.
+    pub(super) fn ending(&mut self) -> Option<c_int> {
+        while self.next(Duration::ZERO).is_some() {}
+        self.ending
+    }
+
+    fn next(&mut self, patience: Duration) -> Option<Received> {
+        let received = self.queue.next(patience)?;
+        let is_under_nohup = received.signal == SIGHUP && sys::was_ignored(SIGHUP);
+        if ENDING_SIGNALS.contains(&received.signal) && !is_under_nohup {
+            self.ending = Some(received.signal);
+        }
+        Some(received)
+    }
+}
+
+/// How a command ended, and what the kernel accounted to it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Ending {
+    pub(super) status: ExitStatus,
+    /// CPU time in user and kernel mode; `None` where no command was run.
+    pub(super) cpu_time: Option<[Duration; 2]>,
+}
+
+pub(super) enum Subject {
+    Command(u32),
+    Process(u32),
+    Interrupt,
+}
+
+impl Subject {
+    pub(super) fn launch(words: &[OsString], variables: &[(&str, OsString)]) -> io::Result<Self> {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).envs(variables.iter().cloned());
+        sys::bequeath(&mut command);
+        Ok(Self::Command(command.spawn()?.id()))
+    }
+
+    /// Waits for the end, for `patience` at most. It may give up sooner.
+    pub(super) fn wait(
+        &self,
+        signals: &mut Signals,
+        patience: Duration,
+    ) -> io::Result<Option<Ending>> {
+        let has_ended = match *self {
+            Self::Command(child) => return wait_for_child(child, signals, patience),
+            Self::Process(process) => {
+                signals.next(patience.min(LOOK_EVERY));
+                !is_alive(process)
+            }
+            Self::Interrupt => {
+                signals.next(patience);
+                false
+            }
+        };
+        Ok((has_ended || signals.ending.is_some()).then(Ending::default))
+    }
+}
+
+fn wait_for_child(
+    child: u32,
+    signals: &mut Signals,
+    patience: Duration,
+) -> io::Result<Option<Ending>> {
+    if let Some(received) = signals.next(patience)
+        && is_news_to(child, &received)
+    {
+        sys::send(child, received.signal);
+    }
+    let duration =
+        |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    Ok(sys::reap(child)?.map(|(status, usage)| Ending {
+        status,
+        cpu_time: Some([usage.ru_utime, usage.ru_stime].map(duration)),
+    }))
+}
+
+/// A terminal signals its whole foreground group, and a second Ctrl-C means more than the first.
+fn is_news_to(child: u32, received: &Received) -> bool {
+    let shares_group = || getpgid(Some(Pid::from_raw(child as i32))) == Ok(getpgrp());
+    match (received.signal, received.sender) {
+        (SIGCHLD, _) => false,
+        (_, Some(sender)) => sender != child,
+        // A hang-up goes to the session's leader alone.
+        (SIGHUP, None) if getsid(None) == Ok(getpid()) => true,
+        (SIGHUP | SIGINT | SIGQUIT, None) => !shares_group(),
+        (_, None) => true,
+    }
+}
+
+/// Whether any of its threads still runs. One that has ended stays listed until it is waited for.
+fn is_alive(process: u32) -> bool {
+    let host = crate::Host::system();
+    let runs = |thread: &String| {
+        let stat = host.read(format!("/proc/{process}/task/{thread}/stat")).unwrap_or_default();
+        stat.rsplit_once(") ").is_some_and(|(_, state)| !state.starts_with(['Z', 'X']))
+    };
+    runs(&process.to_string()) || host.entries(format!("/proc/{process}/task")).iter().any(runs)
+}
+
+/// The status that a shell gives when it cannot run a command.
+pub(super) fn launch_failure(cause: &io::Error) -> ExitCode {
+    ExitCode::from(if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
+}
+
+/// Ends as the command did: with its status, or by its signal.
+pub(super) fn exit_like(status: ExitStatus) -> ExitCode {
+    let by_signal = |signal: c_int| {
+        sys::die_of(signal);
+        128 + signal
+    };
+    ExitCode::from(status.signal().map_or(status.code().unwrap_or(1), by_signal) as u8)
+}
