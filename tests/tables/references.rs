@@ -189,6 +189,7 @@ fn defined_by_papi(table: &str, pmu: &str) -> BTreeSet<String> {
                 presets.extend(applies.then(|| name.to_owned()));
                 in_heading = false;
             }
+            ["cuda", _] => applies = false,
             _ => {}
         }
     }
