@@ -3,6 +3,7 @@
 mod perf_event;
 mod rocm;
 mod rocm_smi;
+mod sysdetect;
 
 use std::sync::Arc;
 
@@ -17,5 +18,6 @@ pub(crate) fn built_in(host: &Host) -> Vec<Arc<dyn Component>> {
         Arc::new(perf_event::PerfEvent::new(host.clone())),
         Arc::new(rocm_smi::RocmSmi::new(host.clone())),
         Arc::new(rocm::Rocm::new(host.clone())),
+        Arc::new(sysdetect::Sysdetect::new(host.clone())),
     ]
 }

@@ -1,9 +1,9 @@
 //! Which model a CPU is.
 
 use std::fmt;
-use std::io::{BufRead, BufReader};
 
 use super::Host;
+use super::cpuinfo::Cpuinfo;
 use crate::event::name::parse_number;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +25,12 @@ pub(crate) struct X86 {
 pub(crate) struct Midr(pub(crate) u32);
 
 impl Midr {
+    /// An offline CPU has none.
+    pub(crate) fn of(host: &Host, cpu: u32) -> Option<Self> {
+        let file = format!("/sys/devices/system/cpu/cpu{cpu}/regs/identification/midr_el1");
+        parse_number(&host.read(file).ok()?)?.try_into().ok().map(Self)
+    }
+
     pub(crate) fn implementer(self) -> u32 {
         self.0 >> 24
     }
@@ -42,25 +48,14 @@ impl Midr {
 impl CpuId {
     /// The model of these CPUs, which are all of one kind.
     pub(crate) fn of(host: &Host, cpus: &[u32]) -> Option<Self> {
-        // An offline CPU has no such file.
-        let midr = |cpu: &u32| {
-            let file = format!("/sys/devices/system/cpu/cpu{cpu}/regs/identification/midr_el1");
-            parse_number(&host.read(file).ok()?)?.try_into().ok().map(Midr)
-        };
+        let midr = |cpu: &u32| Midr::of(host, *cpu);
         first_x86(host).map(Self::X86).or_else(|| cpus.iter().find_map(midr).map(Self::Arm))
     }
 }
 
-/// Reads no further than the first CPU, because the kernel writes each one's text on demand.
 fn first_x86(host: &Host) -> Option<X86> {
-    let file =
-        BufReader::with_capacity(1024, std::fs::File::open(host.path("/proc/cpuinfo")).ok()?);
-    let lines: Vec<_> =
-        file.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let field = |wanted: &str| {
-        let mut pairs = lines.iter().filter_map(|line| line.split_once(':'));
-        pairs.find(|(key, _)| key.trim() == wanted).map(|(_, value)| value.trim())
-    };
+    let cpuinfo = Cpuinfo::first(host);
+    let field = |key| cpuinfo.field(key);
     let number = |key| field(key)?.parse().ok();
     Some(X86 {
         vendor: field("vendor_id")?.to_owned(),

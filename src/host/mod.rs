@@ -1,6 +1,7 @@
 //! The machine as components see it: its `/sys` and `/proc`, its environment and its libraries.
 
 pub(crate) mod cpu_id;
+pub(crate) mod cpuinfo;
 pub(crate) mod identity;
 pub(crate) mod library;
 mod sys;

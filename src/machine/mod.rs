@@ -1,0 +1,86 @@
+//! A description of the machine: its processor, topology, caches and counters.
+
+mod hypervisor;
+mod processor;
+#[cfg(test)]
+mod tests;
+mod topology;
+
+pub use processor::Processor;
+pub use topology::{Cache, CacheKind, NumaNode, Topology};
+
+use crate::Host;
+use crate::perf::probe;
+
+/// What the kernel tells of a machine, and what its counters were just found to allow.
+///
+/// What could not be found out is `None` or empty. Detecting loads no vendor's library; GPUs are
+/// among each [`Component`](crate::component::Component)'s devices.
+///
+/// ```
+/// let machine = hwcounters::Machine::detect();
+/// println!("{:?}, {} hardware counters", machine.processor.model_name, machine.hardware_counters);
+/// for cache in &machine.caches {
+///     println!("L{} {}: {:?} bytes", cache.level, cache.kind.name(), cache.bytes);
+/// }
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Machine {
+    /// The kernel's name and release, such as `Linux 6.12.0`.
+    pub operating_system: Option<String>,
+    /// The CPU's make and clocks.
+    pub processor: Processor,
+    /// How the online CPUs form cores and sockets.
+    pub topology: Topology,
+    /// The online NUMA nodes; none if the kernel was built without NUMA.
+    pub numa_nodes: Vec<NumaNode>,
+    /// The caches of the first online CPU, nearest first.
+    pub caches: Vec<Cache>,
+    /// Whether it is a virtual machine. An Arm machine often does not tell.
+    pub is_virtual: Option<bool>,
+    /// The hypervisor's name, such as `KVM`.
+    pub hypervisor: Option<String>,
+    /// How many general-purpose counters the calling thread could use at once; 0 with no PMU or
+    /// no permission. Those held by the NMI watchdog or by a running set are not among them.
+    pub hardware_counters: usize,
+    /// Whether a thread can read its counters with no system call.
+    pub fast_read: bool,
+}
+
+impl Machine {
+    /// This machine, now.
+    pub fn detect() -> Self {
+        Self::of(&Host::system())
+    }
+
+    /// The machine that `host` describes. The counters are tried on the running kernel.
+    pub fn of(host: &Host) -> Self {
+        let hardware_counters = probe::general_counters();
+        Self { hardware_counters, fast_read: probe::user_reads(), ..Self::untried(host) }
+    }
+
+    /// All that files tell, with no counter opened.
+    pub(crate) fn untried(host: &Host) -> Self {
+        let cpus = host.online_cpus().unwrap_or_default();
+        let cores = topology::cores(host, &cpus);
+        let (is_virtual, hypervisor) = hypervisor::detect(host);
+        let kernel = |file| host.read(format!("/proc/sys/kernel/{file}")).ok();
+        let operating_system = kernel("ostype").zip(kernel("osrelease"));
+        Self {
+            operating_system: operating_system.map(|(name, release)| format!("{name} {release}")),
+            processor: Processor::of(host, cores.as_deref().unwrap_or(&cpus)),
+            topology: Topology::of(host, &cpus, cores.as_deref()),
+            numa_nodes: NumaNode::all(host),
+            caches: cpus.first().map(|cpu| Cache::all(host, *cpu)).unwrap_or_default(),
+            is_virtual,
+            hypervisor,
+            hardware_counters: 0,
+            fast_read: false,
+        }
+    }
+}
+
+fn cpu_file(cpu: u32, file: &str) -> String {
+    format!("/sys/devices/system/cpu/cpu{cpu}/{file}")
+}
