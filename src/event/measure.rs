@@ -58,11 +58,13 @@ pub struct Sample {
     pub(crate) enabled: u64,
     pub(crate) running: u64,
     pub(crate) partial: bool,
+    pub(crate) approximate: bool,
 }
 
 impl Sample {
     /// Nothing could be measured.
-    pub const MISSING: Self = Self { number: None, enabled: 0, running: 0, partial: false };
+    pub const MISSING: Self =
+        Self { number: None, enabled: 0, running: 0, partial: false, approximate: false };
 
     /// A whole number.
     #[inline]
@@ -87,6 +89,11 @@ impl Sample {
     #[must_use]
     pub const fn unscalable(self) -> Self {
         Self { partial: true, ..self }
+    }
+
+    /// Marks a [timed](Self::timed) sample's value as an estimate, though no time was missed.
+    pub(crate) const fn estimated(self) -> Self {
+        Self { approximate: true, ..self }
     }
 }
 
@@ -126,7 +133,7 @@ impl Conversion {
         }
         let enabled = end.enabled.saturating_sub(begin.enabled);
         let running = end.running.saturating_sub(begin.running).min(enabled);
-        let (mut coverage, mut estimated) = (1.0, enabled < self.refresh_ns);
+        let (mut coverage, mut estimated) = (1.0, end.approximate || enabled < self.refresh_ns);
         if running < enabled && self.kind != Kind::Gauge {
             if running == 0 {
                 return None;

@@ -18,6 +18,8 @@ pub(crate) enum Place<'a> {
     Loaded,
     /// These subfolders (glob patterns) of the folder that the variable names.
     Under(&'a str, &'a [&'a str]),
+    /// These subfolders of a folder that the caller has worked out.
+    In(&'a Path, &'a [&'a str]),
     /// `LD_LIBRARY_PATH`, then wherever else the dynamic loader looks.
     Loader,
     /// These subfolders of the folders that match an absolute glob pattern, newest version first.
@@ -81,6 +83,10 @@ impl Search<'_> {
                     };
                     tried.push(format!("${variable} ({})", root.display()));
                     self.files_under(&escaped(&root), subfolders)
+                }
+                Place::In(root, subfolders) => {
+                    tried.push(root.display().to_string());
+                    self.files_under(&escaped(root), subfolders)
                 }
                 Place::Loader => {
                     tried.push("the loader's path".to_owned());

@@ -99,6 +99,18 @@ impl Host {
     }
 }
 
+/// Starts a thread of the library's own. It blocks every signal, which are the program's to get.
+pub(crate) fn spawn_in_background(
+    name: &str,
+    work: impl FnOnce() + Send + 'static,
+) -> crate::Result<std::thread::JoinHandle<()>> {
+    use nix::sys::signal::{SigSet, SigmaskHow};
+    let callers_mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK);
+    let thread = std::thread::Builder::new().name(name.into()).spawn(work);
+    let _ = callers_mask.and_then(|mask| mask.thread_set_mask());
+    thread.map_err(|cause| crate::Error::system("cannot start a thread", &cause))
+}
+
 /// A sort key under which `cuda-9` comes before `cuda-12`.
 pub(crate) fn natural_order(name: &str) -> Vec<(usize, Vec<u8>)> {
     let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
