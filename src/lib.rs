@@ -31,6 +31,7 @@ mod event;
 mod event_set;
 mod host;
 mod machine;
+mod nvidia;
 mod perf;
 mod presets;
 mod registry;

@@ -1,5 +1,7 @@
 //! The built-in components.
 
+mod cuda;
+mod nvml;
 mod perf_event;
 mod rocm;
 mod rocm_smi;
@@ -14,9 +16,12 @@ use crate::component::Component;
 /// library's own work, and GPU sensors before the slower GPU profilers. That is perf_event,
 /// perf_event_uncore, powercap, nvml, rocm_smi, cuda, rocm, sysdetect.
 pub(crate) fn built_in(host: &Host) -> Vec<Arc<dyn Component>> {
+    let nvidia = crate::nvidia::Nvidia::new(host);
     vec![
         Arc::new(perf_event::PerfEvent::new(host.clone())),
+        Arc::new(nvml::Nvml::new(Arc::clone(&nvidia))),
         Arc::new(rocm_smi::RocmSmi::new(host.clone())),
+        Arc::new(cuda::Cuda::new(nvidia)),
         Arc::new(rocm::Rocm::new(host.clone())),
         Arc::new(sysdetect::Sysdetect::new(host.clone())),
     ]

@@ -1,0 +1,100 @@
+//! CUPTI and what is built from it, each loaded when first needed.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use once_cell::race::OnceBox;
+
+use super::catalogue::{Catalogue, chip_named};
+use super::cupti::{Cupti, Mode};
+use super::lock;
+use super::stations::Stations;
+use crate::nvidia::{Nvidia, locate};
+use crate::{Error, Result};
+
+pub(super) struct Backend {
+    pub(super) nvidia: Arc<Nvidia>,
+    cupti: OnceBox<Arc<Cupti>>,
+    stations: OnceBox<&'static Stations>,
+    catalogues: Mutex<HashMap<(String, Mode), Arc<Catalogue>>>,
+}
+
+impl Backend {
+    pub(super) fn new(nvidia: Arc<Nvidia>) -> Self {
+        Self {
+            nvidia,
+            cupti: OnceBox::new(),
+            stations: OnceBox::new(),
+            catalogues: Mutex::default(),
+        }
+    }
+
+    /// CUPTI alone, which is enough to describe a chip.
+    pub(super) fn cupti(&self) -> Result<&Arc<Cupti>> {
+        self.cupti.get_or_try_init(|| {
+            let driver_version = self.nvidia.driver().ok().map(|driver| driver.version());
+            let library = locate::cupti(&self.nvidia.host, driver_version)?;
+            Ok(Box::new(Arc::new(Cupti::new(library, driver_version.is_some())?)))
+        })
+    }
+
+    pub(super) fn loaded_cupti(&self) -> Option<&Cupti> {
+        self.cupti.get().map(|cupti| &**cupti)
+    }
+
+    /// Starts CUDA and the profiler.
+    pub(super) fn stations(&self) -> Result<&'static Stations> {
+        let driver = self.nvidia.driver()?;
+        // Asked every time: in a forked child the answer changes.
+        driver.initialize()?;
+        let stations = self.stations.get_or_try_init(|| {
+            let (devices, cupti) = (driver.gpus()?.len(), self.cupti()?);
+            cupti.initialize().map_err(|error| match error.remedy() {
+                Some(_) => error,
+                None => error.with_remedy(format!(
+                    "{} is of CUDA {} and the driver of {}; name a matching libcupti in PAPI_CUDA_CUPTI",
+                    cupti.path().display(),
+                    cupti.release(),
+                    super::driver_release(driver),
+                )),
+            })?;
+            Ok::<_, Error>(Box::new(Stations::new(&self.nvidia.host, cupti, driver, devices)))
+        });
+        stations.copied()
+    }
+
+    /// The chip that `model` names, or else that of GPU `device`. `None` for another maker's model.
+    pub(super) fn chip(&self, model: Option<&str>, device: usize) -> Result<Option<String>> {
+        if let Some(model) = model {
+            return Ok(chip_named(model));
+        }
+        self.stations()?;
+        self.nvidia.gpu(device)?;
+        let cupti = self.cupti()?;
+        cupti.check_support(device)?;
+        cupti.chip_of(device).map(Some)
+    }
+
+    pub(super) fn catalogue(&self, chip: &str, mode: Mode) -> Result<Arc<Catalogue>> {
+        let (mut catalogues, key) = (lock(&self.catalogues), (chip.to_owned(), mode));
+        if let Some(catalogue) = catalogues.get(&key) {
+            return Ok(Arc::clone(catalogue));
+        }
+        let catalogue = Arc::new(Catalogue::new(self.cupti()?, chip, mode)?);
+        catalogues.insert(key, Arc::clone(&catalogue));
+        Ok(catalogue)
+    }
+
+    /// Whether the counters of GPU `device` can be taken just now.
+    pub(super) fn try_counters(&self, device: usize) -> Result<()> {
+        let are_ours =
+            self.stations()?.station(device).is_some_and(|station| station.holds_counters());
+        if are_ours { Ok(()) } else { self.cupti()?.try_counters(device) }
+    }
+
+    /// Whether the driver says that it lets every user count.
+    pub(super) fn is_open_to_all(&self) -> bool {
+        let settings = self.nvidia.host.read("/proc/driver/nvidia/params").unwrap_or_default();
+        settings.lines().any(|line| line == "RmProfilingAdminOnly: 0")
+    }
+}

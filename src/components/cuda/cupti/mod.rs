@@ -1,0 +1,232 @@
+//! CUPTI, NVIDIA's profiling library, behind safe types.
+
+mod callbacks;
+mod host;
+mod range;
+mod sampler;
+mod sys;
+
+use std::ffi::{c_char, c_void};
+use std::path::Path;
+
+use crate::host::library::Library;
+use crate::nvidia::abi::text_at;
+use crate::{Error, ErrorKind, Result};
+pub(super) use callbacks::{Listener, Notice, Subscription, call_at_exit};
+pub(super) use host::{Config, Family, MetricTable};
+pub(super) use range::RangeProfiler;
+pub(super) use sampler::Sampler;
+use sys::Call;
+
+/// CUPTI's API version in CUDA 12.6, which brought the range profiler and PM sampling.
+const OLDEST_VERSION: u32 = 24;
+
+/// Calls the function whose parameters are `sys::$name`, and gives them back with its outputs.
+///
+/// It is unsafe: pointers must fit the sizes beside them, and objects must be alive.
+macro_rules! call {
+    ($cupti:expr, $name:ident { $($field:ident: $value:expr),* $(,)? }) => {
+        $cupti.call(sys::$name { $($field: $value,)* ..Default::default() })
+    };
+}
+use call;
+
+/// Which of CUPTI's two ways of counting is meant. They know different metrics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Mode {
+    /// The range profiler: one context of this process.
+    Process,
+    /// PM sampling: everything on the device.
+    Device,
+}
+
+pub(super) struct Cupti {
+    library: Library,
+    version: u32,
+    functions: Vec<unsafe extern "C" fn(*mut c_void) -> u32>,
+}
+
+impl Cupti {
+    pub(super) fn new(library: Library, has_driver: bool) -> Result<Self> {
+        let path = library.path().display();
+        // SAFETY: the address is only tested for being there.
+        let since_13_2 =
+            unsafe { library.symbol::<*const c_void>("cuptiProfilerHostGetSinglePassSets") }
+                .is_ok();
+        if since_13_2 && !has_driver {
+            // Every call of 13.2 crashes here, and every call of later releases fails.
+            return Err(Error::unavailable(format!("{path} is of CUDA 13.2 or later, and needs the driver"))
+                .with_remedy("to list a chip without one, name a libcupti of CUDA 12.6 to 13.1 in PAPI_CUDA_CUPTI"));
+        }
+        let mut version = 0;
+        // SAFETY: this is the signature in cupti_version.h.
+        let code = unsafe { library.symbol::<extern "C" fn(&mut u32) -> u32>("cuptiGetVersion") }?(
+            &mut version,
+        );
+        if code == 0 && version < OLDEST_VERSION {
+            return Err(Error::unavailable(format!(
+                "{path} is older than CUDA 12.6 (API version {version})"
+            ))
+            .with_remedy("use CUDA 12.6 or later, or name a newer libcupti in PAPI_CUDA_CUPTI"));
+        }
+        // SAFETY: each of these takes one pointer to its parameters and gives a result code.
+        let functions = sys::SYMBOLS
+            .iter()
+            .map(|name| unsafe { library.symbol(name) })
+            .collect::<Result<_>>()?;
+        let cupti = Self { library, version, functions };
+        // Metrics cannot be listed before this call, but can be after it has failed for want of a GPU.
+        let _ = cupti.initialize();
+        Ok(cupti)
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.library.path()
+    }
+
+    /// The CUDA release that it belongs to.
+    pub(super) fn release(&self) -> String {
+        match self.version {
+            24 => "12.6".into(),
+            26 => "12.8".into(),
+            27 | 28 => "12.9".into(),
+            version @ 130_000.. => format!("{}.{}", version / 10_000, version / 100 % 100),
+            version => format!("unknown (API version {version})"),
+        }
+    }
+
+    /// Whether PM sampling knows the DRAM traffic metrics, which came with CUDA 12.9.
+    pub(super) fn samples_dram_bytes(&self) -> bool {
+        self.version >= 27
+    }
+
+    pub(super) fn initialize(&self) -> Result<()> {
+        // SAFETY: it takes nothing.
+        unsafe { call!(self, Initialize {}) }.map(drop)
+    }
+
+    pub(super) fn chips(&self) -> Result<Vec<String>> {
+        // SAFETY: CUPTI gives a static array of so many names.
+        unsafe { call!(self, Chips {}).map(|chips| texts_at(chips.ppChipNames, chips.numChips)) }
+    }
+
+    pub(super) fn chip_of(&self, device: usize) -> Result<String> {
+        // SAFETY: CUPTI gives a static name.
+        unsafe { call!(self, ChipName { deviceIndex: device }).map(|chip| text_at(chip.pChipName)) }
+    }
+
+    /// Refuses a GPU that cannot be profiled as it is set up.
+    pub(super) fn check_support(&self, device: usize) -> Result<()> {
+        let api = sys::CUPTI_PROFILER_RANGE_PROFILING;
+        // SAFETY: it takes only numbers.
+        let support =
+            unsafe { call!(self, DeviceSupported { cuDevice: device as i32, api: api }) }?;
+        let obstacles = [
+            (support.architecture, "its architecture is too old or too new for this CUPTI"),
+            (support.sli, "SLI is on"),
+            (support.vGpu, "it is a virtual GPU whose host does not allow profiling"),
+            (support.confidentialCompute, "confidential computing is on"),
+            (support.cmp, "it is a mining processor"),
+            (support.wsl, "this WSL does not allow profiling"),
+        ];
+        let refused = [
+            sys::CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED,
+            sys::CUPTI_PROFILER_CONFIGURATION_DISABLED,
+        ];
+        match obstacles.iter().find(|(level, _)| refused.contains(level)) {
+            Some((_, why)) => {
+                Err(Error::unavailable(format!("GPU {device} cannot be profiled: {why}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the counters for a moment (0.14 s), to see whether they are forbidden or in use.
+    pub(super) fn try_counters(&self, device: usize) -> Result<()> {
+        // SAFETY: the first call only gives a size, and the second gets a buffer of that size.
+        let tried = unsafe {
+            call!(self, Availability { deviceIndex: device }).and_then(|size| {
+                let mut image = vec![0; size.counterAvailabilityImageSize];
+                call!(
+                    self,
+                    Availability {
+                        deviceIndex: device,
+                        counterAvailabilityImageSize: image.len(),
+                        pCounterAvailabilityImage: image.as_mut_ptr(),
+                    }
+                )
+            })
+        };
+        match tried {
+            Err(error) if matches!(error.kind(), ErrorKind::Permission | ErrorKind::Busy) => {
+                Err(error)
+            }
+            // It also fails on chips that have no PM sampling, where ranges work.
+            _ => Ok(()),
+        }
+    }
+
+    /// # Safety
+    /// Pointers in `parameters` must fit the sizes beside them, and objects must be alive.
+    unsafe fn call<P: Call>(&self, mut parameters: P) -> Result<P> {
+        // SAFETY: the caller vouches for them.
+        let code = unsafe { self.call_for_code(&mut parameters) };
+        self.check(sys::SYMBOLS[P::FUNCTION as usize], code).map(|()| parameters)
+    }
+
+    /// # Safety
+    /// As for [`Self::call`].
+    unsafe fn call_for_code<P: Call>(&self, parameters: &mut P) -> u32 {
+        let parameters: *mut P = parameters;
+        // SAFETY: every `Call` begins with its size, and belongs to this function.
+        unsafe {
+            parameters.cast::<usize>().write(P::SIZE);
+            self.functions[P::FUNCTION as usize](parameters.cast())
+        }
+    }
+
+    fn check(&self, function: &str, code: u32) -> Result<()> {
+        Err(match code {
+            0 => return Ok(()),
+            sys::CUPTI_ERROR_INSUFFICIENT_PRIVILEGES => {
+                Error::new(ErrorKind::Permission, "NVIDIA's driver keeps GPU counters for administrators").with_remedy(
+                    "run with CAP_SYS_ADMIN, or put `options nvidia NVreg_RestrictProfilingToAdminUsers=0` in \
+                     /etc/modprobe.d/nvidia-profiling.conf and reboot; nvml events need neither",
+                )
+            }
+            sys::CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES => {
+                Error::new(ErrorKind::Permission, "this virtual GPU may not read counters")
+                    .with_remedy("enable profiling for it on the hypervisor")
+            }
+            sys::CUPTI_ERROR_HARDWARE_BUSY => {
+                Error::new(ErrorKind::Busy, "another profiler holds the GPU's counters").with_remedy(
+                    "only one process can count on a GPU: wait for Nsight or the other rank, or pause DCGM with \
+                     `dcgmi profile --pause`",
+                )
+            }
+            _ => {
+                let kind = if code == sys::CUPTI_ERROR_NOT_SUPPORTED { ErrorKind::Unavailable } else { ErrorKind::System };
+                Error::new(kind, format!("{function} failed: {} (error {code})", self.describe(code)))
+            }
+        })
+    }
+
+    fn describe(&self, code: u32) -> String {
+        let mut text = std::ptr::null();
+        // SAFETY: this is the signature in cupti_result.h, and it stores a static string or nothing.
+        unsafe {
+            let function = self
+                .library
+                .symbol::<extern "C" fn(u32, &mut *const c_char) -> u32>("cuptiGetResultString");
+            function.map(|function| function(code, &mut text)).ok();
+            text_at(text)
+        }
+    }
+}
+
+/// # Safety
+/// `names` must point at `count` C strings.
+unsafe fn texts_at(names: *const *const c_char, count: usize) -> Vec<String> {
+    // SAFETY: the caller vouches for each.
+    (0..count).map(|at| unsafe { text_at(*names.add(at)) }).collect()
+}

@@ -1,0 +1,162 @@
+//! The range profiler, which counts one context's work between two points.
+//!
+//! The order is: enable and configure once; then clear the image, start, push, (work), pop, stop,
+//! decode and evaluate. The first start takes the GPU's counters, and only disabling frees them.
+
+use std::sync::Arc;
+
+use super::{Config, call, sys};
+use crate::Result;
+use crate::nvidia::driver::{Context, Driver};
+
+pub(crate) struct RangeProfiler {
+    config: Arc<Config>,
+    driver: Arc<Driver>,
+    object: sys::Object,
+    /// CUPTI keeps a pointer to this, and decodes into it.
+    data: Vec<u8>,
+    context: Context,
+    identity: Option<u64>,
+    is_open: bool,
+    /// Whether some passes are done and others remain.
+    in_replay: bool,
+}
+
+impl RangeProfiler {
+    pub(crate) fn new(
+        config: &Arc<Config>,
+        driver: &Arc<Driver>,
+        context: Context,
+    ) -> Result<Self> {
+        let (cupti, names) = (config.cupti(), config.name_pointers());
+        // SAFETY: CUPTI checks the context. The profiler keeps the object, the configuration and
+        // the data alive together, and the data is never resized once CUPTI knows it.
+        unsafe {
+            let object = call!(cupti, RangeEnable { ctx: context })?.pRangeProfilerObject;
+            let mut profiler = Self {
+                config: Arc::clone(config),
+                driver: Arc::clone(driver),
+                object,
+                data: Vec::new(),
+                context,
+                identity: driver.identity_of(context),
+                is_open: false,
+                in_replay: false,
+            };
+            let size = call!(
+                cupti,
+                RangeImageSize {
+                    pRangeProfilerObject: object,
+                    pMetricNames: names.as_ptr(),
+                    numMetrics: names.len(),
+                    maxNumOfRanges: 1,
+                    maxNumRangeTreeNodes: 1,
+                }
+            )?;
+            profiler.data = vec![0; size.counterDataSize];
+            profiler.clear()?;
+            call!(
+                cupti,
+                RangeConfigure {
+                    pRangeProfilerObject: object,
+                    configSize: config.image.len(),
+                    pConfig: config.image.as_ptr(),
+                    counterDataImageSize: profiler.data.len(),
+                    pCounterDataImage: profiler.data.as_mut_ptr(),
+                    range: sys::CUPTI_UserRange,
+                    replayMode: sys::CUPTI_UserReplay,
+                    maxRangesPerPass: 1,
+                    numNestingLevels: 1,
+                    minNestingLevel: 1,
+                    targetNestingLevel: 1,
+                }
+            )?;
+            Ok(profiler)
+        }
+    }
+
+    /// Its context, unless that was destroyed. CUPTI's object dies with the context, and any use
+    /// of it then crashes.
+    pub(crate) fn context(&self) -> Option<Context> {
+        (self.driver.identity_of(self.context) == self.identity).then_some(self.context)
+    }
+
+    pub(crate) fn in_replay(&self) -> bool {
+        self.in_replay
+    }
+
+    /// Begins a range, in the next pass. The caller has just seen its [context](Self::context).
+    pub(crate) fn open(&mut self) -> Result<()> {
+        if !self.in_replay {
+            self.clear()?;
+        }
+        let (cupti, object) = (self.config.cupti(), self.object);
+        // SAFETY: the object is alive while its context is, and the name is static.
+        unsafe {
+            call!(cupti, RangeStart { pRangeProfilerObject: object })?;
+            self.is_open = true;
+            call!(
+                cupti,
+                RangePush { pRangeProfilerObject: object, pRangeName: c"hwcounters".as_ptr() }
+            )
+            .map(drop)
+        }
+    }
+
+    /// Waits for the context's work and ends the range. It gives each metric's value, unless
+    /// passes remain or the range is lost.
+    pub(crate) fn close(&mut self) -> Result<Option<Vec<f64>>> {
+        if !self.end_range()? {
+            return Ok(None);
+        }
+        // SAFETY: the object was alive a moment ago, and so is the data that it decodes into.
+        let decoded = unsafe {
+            call!(self.config.cupti(), RangeDecode { pRangeProfilerObject: self.object })
+        }?;
+        let is_whole = !self.in_replay && decoded.numOfRangeDropped == 0;
+        is_whole.then(|| self.config.evaluate(&self.data, 0)).transpose()
+    }
+
+    /// Whether there was a range to end.
+    fn end_range(&mut self) -> Result<bool> {
+        if !std::mem::take(&mut self.is_open) || self.context().is_none() {
+            return Ok(false);
+        }
+        let (cupti, object) = (self.config.cupti(), self.object);
+        // SAFETY: the object is alive while its context is.
+        unsafe {
+            let popped = call!(cupti, RangePop { pRangeProfilerObject: object });
+            self.in_replay =
+                call!(cupti, RangeStop { pRangeProfilerObject: object })?.isAllPassSubmitted == 0;
+            popped.map(|_| true)
+        }
+    }
+
+    /// Without this, CUPTI would average each range with those before it.
+    fn clear(&mut self) -> Result<()> {
+        // SAFETY: the callers know the object to be alive, and the size is the data's own.
+        let cleared = unsafe {
+            call!(
+                self.config.cupti(),
+                RangeClear {
+                    pRangeProfilerObject: self.object,
+                    counterDataSize: self.data.len(),
+                    pCounterData: self.data.as_mut_ptr(),
+                }
+            )
+        };
+        cleared.map(drop)
+    }
+}
+
+impl Drop for RangeProfiler {
+    fn drop(&mut self) {
+        let _ = self.end_range();
+        if self.context().is_some() {
+            // SAFETY: the object is alive while its context is.
+            let _ = unsafe {
+                call!(self.config.cupti(), RangeDisable { pRangeProfilerObject: self.object })
+            };
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Counting everything on one GPU, by adding up its samples.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::cupti::{Config, Sampler};
+use super::ledger::Ledger;
+use super::{nanoseconds_since, when_free};
+use crate::{Error, ErrorKind, Result};
+
+/// Work that has ended lies in the sample being taken. The second is for one still on its way.
+const SAMPLES_TO_CATCH_UP: usize = 2;
+const POLL: Duration = Duration::from_micros(300);
+/// A sampler that gives nothing for a thousand of its intervals has died.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub(super) struct DeviceCounter {
+    pub(super) config: Arc<Config>,
+    device: usize,
+    sampler: Option<Sampler>,
+    /// The end of the last sample, on the GPU's clock.
+    booked_until: Option<u64>,
+    /// When it was booked, on ours.
+    booked_at: Instant,
+}
+
+impl DeviceCounter {
+    pub(super) fn new(config: Arc<Config>, device: usize) -> Self {
+        Self { config, device, sampler: None, booked_until: None, booked_at: Instant::now() }
+    }
+
+    /// Starts sampling. Accounts that are already open lose the time since their last sample.
+    pub(super) fn start(&mut self, ledger: &mut Ledger) -> Result<()> {
+        let interrupted = self.booked_at;
+        let started = self.start_sampler();
+        ledger.lost(nanoseconds_since(interrupted));
+        self.booked_at = Instant::now();
+        started.inspect_err(|_| self.sampler = None)
+    }
+
+    /// Books all the work that has ended, and stops sampling unless asked to `go_on`.
+    pub(super) fn collect(&mut self, ledger: &mut Ledger, go_on: bool) -> Result<()> {
+        if self.catch_up(ledger).is_err() {
+            self.sampler = None;
+            if go_on {
+                return self.start(ledger);
+            }
+            ledger.lost(nanoseconds_since(self.booked_at));
+        }
+        // What the sampler still holds must not be taken for new samples after the next start.
+        self.sampler.take_if(|sampler| {
+            !go_on && sampler.stop().and_then(|()| sampler.drain(|_, _| {})).is_err()
+        });
+        Ok(())
+    }
+
+    /// Empties the GPU's buffer, which keeps memory bounded. A sampler that fails, as it does
+    /// when this process was suspended for long, is replaced.
+    pub(super) fn tend(&mut self, ledger: &mut Ledger) {
+        if self.sampler.is_some() && self.drain(ledger).is_err() {
+            self.sampler = None;
+            // If this fails too, the next read tries again and tells why.
+            let _ = self.start(ledger);
+        }
+    }
+
+    fn start_sampler(&mut self) -> Result<()> {
+        match &mut self.sampler {
+            Some(sampler) => sampler.start()?,
+            none => none.insert(when_free(|| Sampler::new(&self.config, self.device))?).start()?,
+        }
+        // The first sample reaches back to before the start, so it belongs to nobody.
+        self.booked_until = None;
+        self.catch_up(&mut Ledger::default())
+    }
+
+    fn catch_up(&mut self, ledger: &mut Ledger) -> Result<()> {
+        self.drain(ledger)?;
+        let (began, mut samples) = (Instant::now(), 0);
+        while samples < SAMPLES_TO_CATCH_UP {
+            let is_late = began.elapsed() > PATIENCE;
+            std::thread::sleep(POLL);
+            samples += self.drain(ledger)?;
+            if is_late && samples == 0 {
+                return Err(Error::new(
+                    ErrorKind::System,
+                    format!("GPU {} delivers no samples", self.device),
+                ));
+            }
+            if is_late {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Books the samples that have come, and the gaps between them, and says how many came.
+    fn drain(&mut self, ledger: &mut Ledger) -> Result<usize> {
+        let sampler = self.sampler.as_mut().filter(|sampler| sampler.is_running());
+        let sampler = sampler
+            .ok_or_else(|| Error::new(ErrorKind::NotRunning, "the GPU is not being sampled"))?;
+        let mut samples = 0;
+        sampler.drain(|span, values| {
+            if let Some(gap @ 1..) = self.booked_until.map(|end| span.start.saturating_sub(end)) {
+                ledger.lost(gap);
+            }
+            ledger.counted(span.end.saturating_sub(span.start), 0, values);
+            (self.booked_until, self.booked_at) = (Some(span.end), Instant::now());
+            samples += 1;
+        })?;
+        Ok(samples)
+    }
+}

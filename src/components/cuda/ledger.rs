@@ -1,0 +1,206 @@
+//! The running totals of every set that counts on one GPU.
+//!
+//! The hardware gives values for one interval after another. Each is added to the account of
+//! every set that is running, so sets can come and go at any boundary.
+
+use super::metric::Merge;
+use crate::component::Sample;
+
+/// One metric of one set.
+struct Tally {
+    /// Its position among the interval's values.
+    position: usize,
+    merge: Merge,
+    /// For a counter, the sum. For a ratio, the sum of each value times its nanoseconds.
+    total: f64,
+    weight_ns: u64,
+    intervals: u64,
+    elapsed_ns: u64,
+    counted_ns: u64,
+}
+
+impl Tally {
+    fn add(&mut self, value: f64, ns: u64) {
+        let adds_up = matches!(self.merge, Merge::Sum | Merge::Extreme);
+        self.total += if adds_up { value } else { value * ns as f64 };
+        self.weight_ns += ns;
+    }
+
+    fn sample(&self) -> Sample {
+        let sample = match self.merge {
+            Merge::Sum | Merge::Extreme if self.total.fract() == 0.0 && self.total >= 0.0 => {
+                Sample::count(self.total as u64)
+            }
+            Merge::Sum | Merge::Extreme => Sample::real(self.total),
+            _ => Sample::real(self.total / self.weight_ns as f64),
+        };
+        // GPU work comes in bursts, so what was counted says nothing about what was lost.
+        let sample = sample.timed(self.elapsed_ns, self.counted_ns).unscalable();
+        let is_exact =
+            self.intervals < 2 || !matches!(self.merge, Merge::Extreme | Merge::Quotient);
+        if is_exact { sample } else { sample.estimated() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Account(u64);
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    accounts: Vec<(Account, Vec<Tally>)>,
+    opened: u64,
+}
+
+impl Ledger {
+    pub(super) fn is_empty(&self) -> bool {
+        self.accounts.is_empty()
+    }
+
+    pub(super) fn has_others_than(&self, account: Account) -> bool {
+        self.accounts.iter().any(|(open, _)| *open != account)
+    }
+
+    /// Opens an account at zero, for the metrics at these positions.
+    pub(super) fn open(&mut self, metrics: impl Iterator<Item = (usize, Merge)>) -> Account {
+        let tally = |(position, merge)| Tally {
+            position,
+            merge,
+            total: 0.0,
+            weight_ns: 0,
+            intervals: 0,
+            elapsed_ns: 0,
+            counted_ns: 0,
+        };
+        self.opened += 1;
+        self.accounts.push((Account(self.opened), metrics.map(tally).collect()));
+        Account(self.opened)
+    }
+
+    pub(super) fn close(&mut self, account: Account) {
+        self.accounts.retain(|(open, _)| *open != account);
+    }
+
+    /// An interval with these values, which may lack the work of its last `missed_ns`.
+    pub(super) fn counted(&mut self, ns: u64, missed_ns: u64, values: &[f64]) {
+        for tally in self.tallies() {
+            tally.elapsed_ns += ns;
+            if let Some(&value) = values.get(tally.position).filter(|value| value.is_finite()) {
+                tally.add(value, ns);
+                tally.intervals += 1;
+                tally.counted_ns += ns.saturating_sub(missed_ns);
+            }
+        }
+    }
+
+    /// An interval in which the program is known to have done nothing on the GPU.
+    pub(super) fn idle(&mut self, ns: u64) {
+        for tally in self.tallies() {
+            tally.elapsed_ns += ns;
+            tally.counted_ns += ns;
+            if tally.merge == Merge::Rate {
+                tally.add(0.0, ns);
+            }
+        }
+    }
+
+    /// An interval of which nothing is known.
+    pub(super) fn lost(&mut self, ns: u64) {
+        self.counted(ns, ns, &[]);
+    }
+
+    pub(super) fn samples(&self, account: Account) -> impl Iterator<Item = Sample> {
+        self.accounts
+            .iter()
+            .filter(move |(open, _)| *open == account)
+            .flat_map(|(_, tallies)| tallies)
+            .map(Tally::sample)
+    }
+
+    /// Makes the account's ratios begin again from here.
+    pub(super) fn rebase(&mut self, account: Account) {
+        for tally in self
+            .accounts
+            .iter_mut()
+            .filter(|(open, _)| *open == account)
+            .flat_map(|(_, tallies)| tallies)
+        {
+            (tally.intervals, tally.weight_ns) = (0, 0);
+            if !matches!(tally.merge, Merge::Sum | Merge::Extreme) {
+                tally.total = 0.0;
+            }
+        }
+    }
+
+    fn tallies(&mut self) -> impl Iterator<Item = &mut Tally> {
+        self.accounts.iter_mut().flat_map(|(_, tallies)| tallies)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn only(merge: Merge, fill: impl Fn(&mut Ledger, Account)) -> Sample {
+        let mut ledger = Ledger::default();
+        let account = ledger.open([(0, merge)].into_iter());
+        fill(&mut ledger, account);
+        ledger.samples(account).next().unwrap()
+    }
+
+    fn covered(sample: Sample, elapsed: u64, counted: u64) -> Sample {
+        sample.timed(elapsed, counted).unscalable()
+    }
+
+    #[test]
+    fn nan_and_lost_intervals_lower_the_coverage_and_add_nothing() {
+        let sample = only(Merge::Sum, |ledger, _| {
+            ledger.counted(10, 0, &[7.0]);
+            ledger.counted(10, 0, &[f64::NAN]);
+            ledger.lost(5);
+            ledger.idle(3);
+        });
+        assert_eq!(sample, covered(Sample::count(7), 28, 13));
+    }
+
+    #[test]
+    fn a_rate_is_weighted_by_time_and_a_merged_quotient_is_an_estimate() {
+        let two_intervals = |ledger: &mut Ledger, _| {
+            ledger.counted(30, 0, &[10.0]);
+            ledger.counted(10, 0, &[50.0]);
+        };
+        let mean = covered(Sample::real(20.0), 40, 40);
+        assert_eq!(only(Merge::Rate, two_intervals), mean);
+        assert_eq!(only(Merge::Quotient, two_intervals), mean.estimated());
+        let rebased = only(Merge::Quotient, |ledger, account| {
+            two_intervals(ledger, account);
+            ledger.rebase(account);
+            ledger.counted(10, 0, &[3.0]);
+        });
+        assert_eq!(rebased, covered(Sample::real(3.0), 50, 50));
+        assert_eq!(
+            only(Merge::Quotient, |ledger, _| ledger.idle(9)),
+            covered(Sample::MISSING, 9, 9)
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn each_account_holds_exactly_the_intervals_since_it_opened(counts in prop::collection::vec(0u64..1 << 45, 1..20)) {
+            let mut ledger = Ledger::default();
+            let mut accounts = Vec::new();
+            for &count in &counts {
+                accounts.push(ledger.open([(1, Merge::Sum)].into_iter()));
+                ledger.counted(1, 0, &[-1.0, count as f64]);
+            }
+            for (at, account) in accounts.into_iter().enumerate() {
+                let intervals = (counts.len() - at) as u64;
+                let expected = covered(Sample::count(counts[at..].iter().sum()), intervals, intervals);
+                prop_assert_eq!(ledger.samples(account).collect::<Vec<_>>(), [expected]);
+                ledger.close(account);
+            }
+            prop_assert!(ledger.is_empty());
+        }
+    }
+}

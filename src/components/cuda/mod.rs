@@ -1,0 +1,275 @@
+//! The `cuda` component: NVIDIA GPUs' hardware counters, through CUPTI.
+//!
+//! Each GPU has a [`station`], which the sets of a process share. It runs one of two counters,
+//! [`process_counter`] or [`device_counter`], and books their intervals in a [`ledger`].
+
+mod backend;
+mod catalogue;
+mod cupti;
+mod device_counter;
+mod ledger;
+mod metric;
+mod presets;
+mod process_counter;
+mod schedule;
+mod source;
+mod station;
+mod stations;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::component::{
+    Component, Device, Mapping, Native, Options, Query, Request, Source, Target,
+};
+use crate::event::name::Qualified;
+use crate::nvidia::driver::Driver;
+use crate::nvidia::{Gpu, Nvidia, VENDOR};
+use crate::{Error, ErrorKind, EventInfo, Result};
+use backend::Backend;
+use cupti::Mode;
+use metric::Merge;
+use presets::Definition;
+use source::{Counters, Part};
+use station::Order;
+
+const FROM_INSIDE: &str = "count from inside the program, with regions or an event set";
+
+pub(crate) struct Cuda {
+    backend: Backend,
+}
+
+struct Event {
+    metric: String,
+    merge: Merge,
+    chip: String,
+    device: usize,
+    mode: Mode,
+}
+
+fn is_in_process(target: Target) -> bool {
+    matches!(target, Target::Thread | Target::Process)
+}
+
+/// Takes `:device=` and `:scope=`. The target decides a scope that is not given.
+fn take_place(qualifiers: &mut Qualified<'_>, target: Target) -> Result<(usize, Mode)> {
+    let mode = match qualifiers.take("scope")?.map(str::to_lowercase).as_deref() {
+        None | Some("process") if is_in_process(target) => Mode::Process,
+        None | Some("device") => Mode::Device,
+        Some("process") => {
+            let message =
+                "the kernels of another process cannot be counted apart from the rest of the GPU";
+            return Err(Error::new(ErrorKind::Unsupported, message).with_remedy(FROM_INSIDE));
+        }
+        Some(other) => {
+            return Err(Error::invalid(format!(":scope is process or device, not {other:?}")));
+        }
+    };
+    Ok((qualifiers.take_number("device")?.unwrap_or(0), mode))
+}
+
+impl Cuda {
+    pub(crate) fn new(nvidia: Arc<Nvidia>) -> Self {
+        Self { backend: Backend::new(nvidia) }
+    }
+
+    /// Why `base` cannot be counted in `mode`, if it can be in the other.
+    fn only_in_other_mode(
+        &self,
+        chip: &str,
+        base: &str,
+        mode: Mode,
+        target: Target,
+    ) -> Option<Error> {
+        let other = if mode == Mode::Process { Mode::Device } else { Mode::Process };
+        self.backend.catalogue(chip, other).ok().filter(|catalogue| catalogue.has(base))?;
+        if mode == Mode::Process {
+            return Some(
+                Error::unavailable("it is counted only for a whole device")
+                    .with_remedy("add :scope=device"),
+            );
+        }
+        let remedy = match self.backend.loaded_cupti() {
+            Some(cupti) if base.starts_with("dram__") && !cupti.samples_dram_bytes() => {
+                "that needs the CUPTI of CUDA 12.9 or later, which PAPI_CUDA_CUPTI can name"
+            }
+            _ if is_in_process(target) => "leave out :scope=device",
+            _ => FROM_INSIDE,
+        };
+        Some(Error::unavailable("it cannot be counted for a whole device").with_remedy(remedy))
+    }
+
+    /// The set's events on one GPU, which stand at `slots` among `events`.
+    fn order(&self, events: &[&Event], slots: &[usize], options: &Options) -> Result<Order> {
+        let events = || slots.iter().map(|slot| events[*slot]);
+        let Some(Event { chip, device, mode, .. }) = events().next() else {
+            return Err(Error::invalid("there is nothing to count"));
+        };
+        if events().any(|event| event.mode != *mode) {
+            return Err(Error::new(
+                ErrorKind::DoesNotFit,
+                format!("GPU {device} cannot count in both scopes at once"),
+            )
+            .with_remedy("give all of its events :scope=device, or none"));
+        }
+        let metrics: Vec<_> = events().map(|event| event.metric.as_str()).collect();
+        let config =
+            schedule::schedule(self.backend.cupti()?, chip, *mode, &metrics, options.replay)?;
+        // Asking takes as long as all the rest, so it is left to the start where only a rival could object.
+        if !self.backend.is_open_to_all() {
+            self.backend.try_counters(*device).or_else(|error| match error.kind() {
+                ErrorKind::Busy => Ok(()),
+                _ => Err(error),
+            })?;
+        }
+        Ok(Order { config: Arc::new(config), merges: events().map(|event| event.merge).collect() })
+    }
+}
+
+impl Component for Cuda {
+    fn name(&self) -> &str {
+        "cuda"
+    }
+
+    fn description(&self) -> &str {
+        "NVIDIA GPUs' hardware counters, through CUPTI"
+    }
+
+    /// It works if any GPU can be counted.
+    fn check(&self) -> Result<()> {
+        let usable = |device| {
+            self.backend.chip(None, device).and_then(|_| self.backend.try_counters(device))
+        };
+        let others = || {
+            1..self
+                .backend
+                .stations()
+                .and_then(|_| self.backend.nvidia.gpus())
+                .map_or(0, |gpus| gpus.len())
+        };
+        usable(0).or_else(|error| others().find_map(|device| usable(device).ok()).ok_or(error))
+    }
+
+    fn list(&self, query: &Query, visit: &mut dyn FnMut(EventInfo)) -> Result<()> {
+        let Some(chip) = self.backend.chip(query.model.as_deref(), 0)? else { return Ok(()) };
+        let sampled =
+            (!query.expand).then(|| self.backend.catalogue(&chip, Mode::Device).ok()).flatten();
+        self.backend.catalogue(&chip, Mode::Process)?.list(query.expand, sampled.as_deref(), visit)
+    }
+
+    fn resolve(&self, name: &str, options: &Options) -> Result<Option<Native>> {
+        let mut parts = Qualified::parse(name);
+        let Some((base, suffix)) = metric::split(parts.base) else { return Ok(None) };
+        let ((device, mode), stat) = (take_place(&mut parts, options.target)?, parts.take("stat")?);
+        parts.finish(":stat=sum, :device=N and :scope=device")?;
+        let Some(chip) = self.backend.chip(options.model.as_deref(), device)? else {
+            return Ok(None);
+        };
+        let Some((mut info, merge)) =
+            self.backend.catalogue(&chip, mode)?.find(base, suffix, stat)?
+        else {
+            return self
+                .only_in_other_mode(&chip, base, mode, options.target)
+                .map_or(Ok(None), Err);
+        };
+        let metric = info.name.clone();
+        info.name = format!("{metric}:device={device}");
+        if mode == Mode::Device {
+            if merge == Merge::Quotient {
+                return Err(Error::unavailable("a whole device is counted in samples, whose ratios do not add up")
+                    .with_remedy("count the two parts of the ratio, or use a rate per second or per elapsed cycle"));
+            }
+            info.name += ":scope=device";
+            let gpu =
+                options.model.is_none().then(|| self.backend.nvidia.gpu(device)).transpose()?;
+            info.instance = gpu.map(|gpu| gpu.address);
+        }
+        Ok(Some(Native::new(info, Event { metric, merge, chip, device, mode })))
+    }
+
+    fn open(&self, request: &Request<'_>) -> Result<Box<dyn Source>> {
+        let (stations, events) = (self.backend.stations()?, request.payloads::<Event>()?);
+        let mut parts = Vec::new();
+        for (device, station) in (0..).map_while(|device| stations.station(device)).enumerate() {
+            let slots: Vec<_> =
+                (0..events.len()).filter(|slot| events[*slot].device == device).collect();
+            if !slots.is_empty() {
+                parts.push(Part::new(
+                    station,
+                    self.order(&events, &slots, request.options())?,
+                    slots,
+                ));
+            }
+        }
+        Ok(Box::new(Counters::new(stations, parts, is_in_process(request.options().target))))
+    }
+
+    fn offers(&self, preset: &str) -> bool {
+        Definition::named(preset).is_some()
+    }
+
+    fn map(&self, preset: &str, qualifiers: &str, options: &Options) -> Result<Mapping> {
+        let (device, _) = take_place(&mut Qualified::parse(qualifiers), options.target)?;
+        let chip = self.backend.chip(options.model.as_deref(), device)?;
+        let chip = chip.ok_or_else(|| Error::unavailable("that model is no NVIDIA chip"))?;
+        // If the other mode lacks a metric, resolving it says so.
+        let catalogue = self.backend.catalogue(&chip, Mode::Process)?;
+        let mapping = Definition::named(preset)
+            .and_then(|preset| preset.mapping(&chip, |base| catalogue.has(base)));
+        mapping.ok_or_else(|| Error::unavailable(format!("the chip {chip} has no counter for it")))
+    }
+
+    fn devices(&self) -> Vec<Device> {
+        let gpus = self.backend.nvidia.driver().and_then(|_| self.backend.nvidia.gpus());
+        gpus.unwrap_or_default().iter().map(Gpu::device).collect()
+    }
+
+    fn details(&self) -> Vec<(String, String)> {
+        let Ok(driver) = self.backend.nvidia.driver() else { return Vec::new() };
+        let mut details = vec![
+            ("Driver", driver.path().display().to_string()),
+            ("Driver's CUDA version", driver_release(driver)),
+        ];
+        if let Ok(cupti) = self.backend.cupti() {
+            details.extend([
+                ("CUPTI", cupti.path().display().to_string()),
+                ("CUPTI's CUDA version", cupti.release()),
+            ]);
+        }
+        details
+            .extend(self.backend.chip(None, 0).ok().flatten().map(|chip| ("Chip of GPU 0", chip)));
+        details.into_iter().map(|(label, value)| (label.into(), value)).collect()
+    }
+
+    fn gpu_vendor(&self) -> Option<&str> {
+        Some(VENDOR)
+    }
+}
+
+fn driver_release(driver: &Driver) -> String {
+    format!("{}.{}", driver.version() / 1000, driver.version() % 1000 / 10)
+}
+
+/// A panic elsewhere must not make every later call into CUDA panic too.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// At least one, so that no interval is without weight.
+fn nanoseconds_since(moment: Instant) -> u64 {
+    (moment.elapsed().as_nanos() as u64).max(1)
+}
+
+/// Takes the counters, waiting out another process that merely tries whether it could.
+fn when_free<T>(mut take: impl FnMut() -> Result<T>) -> Result<T> {
+    const PATIENCE: Duration = Duration::from_millis(500);
+    let began = Instant::now();
+    loop {
+        match take() {
+            Err(error) if error.kind() == ErrorKind::Busy && began.elapsed() < PATIENCE => {
+                std::thread::sleep(PATIENCE / 10);
+            }
+            taken => return taken,
+        }
+    }
+}

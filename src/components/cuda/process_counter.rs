@@ -1,0 +1,174 @@
+//! Counting this process's work on one GPU.
+//!
+//! The range profiler follows one context, and a GPU serves one profiler. So this keeps it on the
+//! context that the program uses, and books as lost any time in which kernels ran in another.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::cupti::{Config, RangeProfiler};
+use super::ledger::Ledger;
+use super::{nanoseconds_since, when_free};
+use crate::nvidia::driver::{Context, Driver};
+use crate::{Error, Result};
+
+pub(super) struct ProcessCounter {
+    pub(super) config: Arc<Config>,
+    driver: Arc<Driver>,
+    device: usize,
+    profiler: Option<RangeProfiler>,
+    /// Whether we hear of contexts and launches. We do not if another tool listens to CUPTI.
+    hears: bool,
+    counters_were_free: bool,
+    interval: Interval,
+    /// A failure inside one of the program's own calls, to be told at the next read.
+    failure: Option<Error>,
+}
+
+struct Interval {
+    began: Instant,
+    /// Whether a kernel was launched in the profiler's context.
+    has_work: bool,
+    /// When a kernel first went uncounted.
+    missing_since: Option<Instant>,
+}
+
+impl Interval {
+    fn new() -> Self {
+        Self { began: Instant::now(), has_work: false, missing_since: None }
+    }
+}
+
+impl ProcessCounter {
+    pub(super) fn new(config: Arc<Config>, driver: &Arc<Driver>, device: usize) -> Self {
+        Self {
+            config,
+            driver: Arc::clone(driver),
+            device,
+            profiler: None,
+            hears: false,
+            counters_were_free: false,
+            interval: Interval::new(),
+            failure: None,
+        }
+    }
+
+    /// Begins counting, in the caller's context if it has one here.
+    pub(super) fn start(&mut self, hears: bool, is_first_pass: bool) -> Result<()> {
+        (self.hears, self.failure) = (hears, None);
+        self.profiler.take_if(|profiler| is_first_pass && profiler.in_replay());
+        when_free(|| {
+            self.open(self.driver.current_context(self.device))?;
+            // With no context yet, the caller would otherwise learn only later that it cannot count.
+            if self.profiler.is_none() && !self.counters_were_free {
+                self.config.cupti().try_counters(self.device)?;
+                self.counters_were_free = true;
+            }
+            Ok(())
+        })
+    }
+
+    /// Books everything launched so far, and begins the next interval if asked to `go_on`.
+    pub(super) fn collect(&mut self, ledger: &mut Ledger, go_on: bool) -> Result<()> {
+        let mut current = None;
+        if !self.hears {
+            // The caller's context is then all that shows where the work went.
+            current = self.driver.current_context(self.device);
+            self.interval.has_work = current.is_none() || current == self.context();
+            if !self.interval.has_work {
+                self.interval.missing_since = Some(self.interval.began);
+            }
+        }
+        let closed = self.close(ledger);
+        let opened = if go_on { self.open(current) } else { Ok(()) };
+        self.failure.take().map_or(closed.and(opened), Err)
+    }
+
+    pub(super) fn context_created(&mut self, context: Context, ledger: &mut Ledger) {
+        if self.profiler.is_none() && self.interval.missing_since.is_none() {
+            self.move_to(context, ledger);
+        }
+    }
+
+    /// A profiler must be disabled before its context goes, or the counters stay taken for good.
+    pub(super) fn context_ending(&mut self, context: Context, ledger: &mut Ledger) {
+        if self.context() == Some(context) {
+            if !ledger.is_empty() {
+                self.failure = self.close(ledger).err().or(self.failure.take());
+            }
+            self.profiler = None;
+        }
+    }
+
+    /// An interval's first kernel takes the profiler to its context, if it `may_move`.
+    pub(super) fn launching(&mut self, context: Context, may_move: bool, ledger: &mut Ledger) {
+        let is_first = !self.interval.has_work && self.interval.missing_since.is_none();
+        let mut is_counted = self.context() == Some(context);
+        if !is_counted && is_first && may_move {
+            self.move_to(context, ledger);
+            is_counted = self.profiler.is_some();
+        }
+        if is_counted {
+            self.interval.has_work = true;
+        } else {
+            self.interval.missing_since.get_or_insert_with(Instant::now);
+        }
+    }
+
+    fn context(&self) -> Option<Context> {
+        self.profiler.as_ref()?.context()
+    }
+
+    fn move_to(&mut self, context: Context, ledger: &mut Ledger) {
+        let closed = self.close(ledger);
+        self.failure = closed.and(self.open(Some(context))).err().or(self.failure.take());
+    }
+
+    /// Begins an interval, which is lost if this fails.
+    fn open(&mut self, preferred: Option<Context>) -> Result<()> {
+        let opened = self.open_range(preferred);
+        self.interval = Interval::new();
+        if opened.is_err() {
+            (self.profiler, self.interval.missing_since) = (None, Some(self.interval.began));
+        }
+        opened
+    }
+
+    fn open_range(&mut self, preferred: Option<Context>) -> Result<()> {
+        let context = match preferred
+            .or_else(|| self.context())
+            .or_else(|| self.driver.primary_context(self.device))
+        {
+            Some(context) => context,
+            // A context costs hundreds of megabytes, so we make one only if we cannot wait for it.
+            None if !self.hears => self.driver.retain_primary_context(self.device)?,
+            None => {
+                self.profiler = None;
+                return Ok(());
+            }
+        };
+        match self.profiler.take().filter(|profiler| profiler.context() == Some(context)) {
+            Some(profiler) => self.profiler.insert(profiler).open(),
+            None => self
+                .profiler
+                .insert(RangeProfiler::new(&self.config, &self.driver, context)?)
+                .open(),
+        }
+    }
+
+    fn close(&mut self, ledger: &mut Ledger) -> Result<()> {
+        let Interval { began, has_work, missing_since } =
+            std::mem::replace(&mut self.interval, Interval::new());
+        let values = self.profiler.as_mut().map(RangeProfiler::close);
+        let ns = nanoseconds_since(began);
+        match (&values, missing_since) {
+            (Some(Ok(Some(values))), None) => ledger.counted(ns, 0, values),
+            (Some(Ok(Some(values))), Some(since)) if has_work => {
+                ledger.counted(ns, nanoseconds_since(since), values)
+            }
+            (None, None) if self.config.passes == 1 => ledger.idle(ns),
+            _ => ledger.lost(ns),
+        }
+        values.transpose().map(drop).inspect_err(|_| self.profiler = None)
+    }
+}

@@ -1,0 +1,214 @@
+//! The few calls of the CUDA driver API that counting needs.
+
+use std::ffi::{c_char, c_int};
+use std::path::Path;
+
+use super::Gpu;
+use super::abi::{c_constants, text_at, text_in};
+use crate::host::library::Library;
+use crate::{Error, ErrorKind, Result};
+
+c_constants! {
+    CUDA_ERROR_NOT_INITIALIZED = 3;
+    CUDA_ERROR_NO_DEVICE = 100;
+    CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901;
+    CUDA_ERROR_STREAM_CAPTURE_UNJOINED = 904;
+}
+
+/// A `CUcontext`. The driver answers with an error for one that has been destroyed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Context(usize);
+
+impl Context {
+    pub(crate) fn non_null(self) -> Option<Self> {
+        (self.0 != 0).then_some(self)
+    }
+}
+
+/// Declares the functions, with references for what they write, and looks them all up.
+macro_rules! functions {
+    ($($name:ident($($argument:ty),*);)*) => {
+        #[allow(non_snake_case)]
+        struct Functions {
+            $($name: extern "C" fn($($argument),*) -> u32,)*
+        }
+
+        impl Functions {
+            fn find(library: &Library) -> Result<Self> {
+                // SAFETY: the signatures are those of cuda.h, and none can be called with
+                // arguments that break memory: buffers have a fixed size, which callers pass.
+                unsafe { Ok(Self { $($name: library.symbol(stringify!($name))?,)* }) }
+            }
+        }
+    };
+}
+
+const TEXT_BYTES: usize = 128;
+
+functions! {
+    cuInit(u32);
+    cuDriverGetVersion(&mut c_int);
+    cuGetErrorString(u32, &mut *const c_char);
+    cuDeviceGetCount(&mut c_int);
+    cuDeviceGetName(&mut [u8; TEXT_BYTES], c_int, c_int);
+    cuDeviceGetPCIBusId(&mut [u8; TEXT_BYTES], c_int, c_int);
+    cuDevicePrimaryCtxGetState(c_int, &mut u32, &mut c_int);
+    cuDevicePrimaryCtxRetain(&mut Context, c_int);
+    cuDevicePrimaryCtxRelease_v2(c_int);
+    cuCtxGetCurrent(&mut Context);
+    cuCtxPushCurrent_v2(Context);
+    cuCtxPopCurrent_v2(&mut Context);
+    cuCtxGetDevice(&mut c_int);
+    cuCtxGetId(Context, &mut u64);
+    cuCtxSynchronize();
+}
+
+/// The loaded driver. A `device` is CUDA's ordinal, which is also its `CUdevice`.
+pub(crate) struct Driver {
+    library: Library,
+    call: Functions,
+}
+
+impl Driver {
+    pub(super) fn new(library: Library) -> Result<Self> {
+        let call = Functions::find(&library)
+            .map_err(|error| error.with_remedy("use a driver for CUDA 12 or later"))?;
+        Ok(Self { library, call })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.library.path()
+    }
+
+    /// The newest CUDA that it runs, like 13000.
+    pub(crate) fn version(&self) -> u32 {
+        let mut version = 0;
+        (self.call.cuDriverGetVersion)(&mut version);
+        version.unsigned_abs()
+    }
+
+    pub(crate) fn initialize(&self) -> Result<()> {
+        match (self.call.cuInit)(0) {
+            CUDA_ERROR_NO_DEVICE => Err(super::no_device(self.path())),
+            0 => Ok(()),
+            code => {
+                let remedy = match code {
+                    CUDA_ERROR_NOT_INITIALIZED => {
+                        "CUDA cannot start in the forked child of a process that used it"
+                    }
+                    _ => "check that `nvidia-smi` works",
+                };
+                let message =
+                    format!("{} cannot start: {}", self.path().display(), self.describe(code));
+                Err(Error::unavailable(message).with_remedy(remedy))
+            }
+        }
+    }
+
+    /// At least one GPU. It fails until someone has initialized CUDA.
+    pub(crate) fn gpus(&self) -> Result<Vec<Gpu>> {
+        let mut count = 0;
+        self.check("count the GPUs", (self.call.cuDeviceGetCount)(&mut count))?;
+        if count == 0 {
+            return Err(super::no_device(self.path()));
+        }
+        let gpu = |device| {
+            let (mut name, mut address) = ([0; TEXT_BYTES], [0; TEXT_BYTES]);
+            self.check(
+                "name a GPU",
+                (self.call.cuDeviceGetName)(&mut name, TEXT_BYTES as c_int, device),
+            )?;
+            self.check(
+                "find a GPU",
+                (self.call.cuDeviceGetPCIBusId)(&mut address, TEXT_BYTES as c_int, device),
+            )?;
+            Ok(Gpu::new(text_in(&name), &text_in(&address)))
+        };
+        (0..count).map(gpu).collect()
+    }
+
+    /// The calling thread's context, if it is on `device`.
+    pub(crate) fn current_context(&self, device: usize) -> Option<Context> {
+        let context = self.any_current_context()?;
+        (self.device_of(context) == Some(device)).then_some(context)
+    }
+
+    /// The device's primary context, if the program has made it.
+    pub(crate) fn primary_context(&self, device: usize) -> Option<Context> {
+        let (mut flags, mut active) = (0, 0);
+        (self.call.cuDevicePrimaryCtxGetState)(device as c_int, &mut flags, &mut active);
+        let context = (active != 0).then(|| self.retain_primary_context(device).ok())??;
+        (self.call.cuDevicePrimaryCtxRelease_v2)(device as c_int);
+        Some(context)
+    }
+
+    /// Makes the device's primary context if need be, and keeps it for good.
+    pub(crate) fn retain_primary_context(&self, device: usize) -> Result<Context> {
+        let mut context = Context::default();
+        self.check(
+            "make a context",
+            (self.call.cuDevicePrimaryCtxRetain)(&mut context, device as c_int),
+        )?;
+        Ok(context)
+    }
+
+    /// A number that no other context ever has, or `None` once it is destroyed.
+    pub(crate) fn identity_of(&self, context: Context) -> Option<u64> {
+        let mut identity = 0;
+        ((self.call.cuCtxGetId)(context, &mut identity) == 0).then_some(identity)
+    }
+
+    pub(crate) fn device_of(&self, context: Context) -> Option<usize> {
+        let mut device = 0;
+        (self.within(context, || (self.call.cuCtxGetDevice)(&mut device)) == 0)
+            .then_some(device as usize)
+    }
+
+    /// Waits for all the work queued in a context. A kernel's fault is the program's to find.
+    pub(crate) fn synchronize(&self, context: Context) {
+        self.within(context, || (self.call.cuCtxSynchronize)());
+    }
+
+    fn any_current_context(&self) -> Option<Context> {
+        let mut context = Context::default();
+        (self.call.cuCtxGetCurrent)(&mut context);
+        context.non_null()
+    }
+
+    /// Makes a call with `context` current, and leaves the thread's own as it was.
+    fn within(&self, context: Context, call: impl FnOnce() -> u32) -> u32 {
+        if self.any_current_context() == Some(context) {
+            return call();
+        }
+        match (self.call.cuCtxPushCurrent_v2)(context) {
+            0 => {
+                let code = call();
+                (self.call.cuCtxPopCurrent_v2)(&mut Context::default());
+                code
+            }
+            code => code,
+        }
+    }
+
+    fn check(&self, doing: &str, code: u32) -> Result<()> {
+        if code == 0 {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::System, format!("CUDA cannot {doing}: {}", self.describe(code))))
+    }
+
+    fn describe(&self, code: u32) -> String {
+        let mut text = std::ptr::null();
+        (self.call.cuGetErrorString)(code, &mut text);
+        // SAFETY: the driver stores a static string, or null for a code that it does not know.
+        format!("{} (error {code})", unsafe { text_at(text) })
+    }
+}
+
+#[cfg(test)]
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn declarations_match_nvidia_headers() {
+    super::abi::assert_headers_agree(&["cuda.h"], &constant_claims());
+}

@@ -1,0 +1,159 @@
+//! GPU kernels whose counts are known in advance. The driver compiles them, so no toolkit is needed.
+//!
+//! This file uses nothing of the crate, because the tests and the benchmark include it too.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ffi::{CString, c_char};
+use std::mem::ManuallyDrop;
+use std::path::Path;
+
+use libloading::os::unix::Library;
+
+/// The size of the buffer that [`Workload::stream`] goes through: far more than any L2 cache.
+pub const BYTES: u64 = 1 << 30;
+const BLOCKS: u32 = 4096;
+const THREADS: u32 = 256;
+const FMAS_PER_THREAD: u64 = 100;
+/// How many instructions [`Workload::multiply_add`] runs.
+pub const FMAS: u64 = BLOCKS as u64 * THREADS as u64 * FMAS_PER_THREAD;
+
+pub type Result<T> = std::result::Result<T, String>;
+
+/// The kind of context to work in: the runtime API's, or one of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Context {
+    Primary,
+    Created,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Read,
+    Write,
+}
+
+/// A context on one GPU, current on the thread that made it. Launches do not wait.
+pub struct Workload {
+    driver: ManuallyDrop<Library>,
+    device: i32,
+    kind: Context,
+    context: usize,
+    buffer: u64,
+    /// A stream that the default one does not wait for: the hardest case for a counter.
+    stream: usize,
+    kernels: RefCell<HashMap<String, usize>>,
+}
+
+/// Calls the driver, with each argument's C type beside it.
+macro_rules! cuda {
+    ($workload:expr, $name:literal $(, $argument:expr => $type:ty)*) => {{
+        // SAFETY: each use gives the signature in cuda.h.
+        let function = unsafe { $workload.driver.get::<extern "C" fn($($type),*) -> u32>($name.as_bytes()) };
+        match function.map(|function| function($($argument),*)) {
+            Ok(0) => Ok(()),
+            Ok(code) => Err(format!("{} failed with CUDA error {code}", $name)),
+            Err(cause) => Err(cause.to_string()),
+        }
+    }};
+}
+
+impl Workload {
+    pub fn new(driver: &Path, device: i32, kind: Context) -> Result<Self> {
+        // SAFETY: it is the CUDA driver, which may be loaded at any time.
+        let driver =
+            ManuallyDrop::new(unsafe { Library::new(driver) }.map_err(|cause| cause.to_string())?);
+        let mut work = Self {
+            driver,
+            device,
+            kind,
+            context: 0,
+            buffer: 0,
+            stream: 0,
+            kernels: RefCell::default(),
+        };
+        cuda!(work, "cuInit", 0 => u32)?;
+        match kind {
+            Context::Primary => {
+                cuda!(work, "cuDevicePrimaryCtxRetain", &mut work.context => &mut usize, device => i32)?;
+                work.make_current()?;
+            }
+            Context::Created => {
+                cuda!(work, "cuCtxCreate_v2", &mut work.context => &mut usize, 0 => u32, device => i32)?
+            }
+        }
+        cuda!(work, "cuMemAlloc_v2", &mut work.buffer => &mut u64, BYTES as usize => usize)?;
+        const NON_BLOCKING: u32 = 1;
+        cuda!(work, "cuStreamCreate", &mut work.stream => &mut usize, NON_BLOCKING => u32)?;
+        Ok(work)
+    }
+
+    pub fn make_current(&self) -> Result<()> {
+        cuda!(self, "cuCtxSetCurrent", self.context => usize)
+    }
+
+    /// Reads or writes [`BYTES`] of memory.
+    pub fn stream(&self, direction: Direction) -> Result<()> {
+        let arguments = [self.buffer, BYTES / 16, u64::from(direction == Direction::Write)];
+        self.launch("stream", || include_str!("stream.ptx").into(), arguments)
+    }
+
+    /// Runs [`FMAS`] instructions on PTX's `f32`, `f64`, `f16x2` or `bf16x2`.
+    pub fn multiply_add(&self, ptx_type: &str) -> Result<()> {
+        let source = || {
+            include_str!("fma.ptx")
+                .replace("<architecture>", if ptx_type == "bf16x2" { "sm_80" } else { "sm_60" })
+                .replace("<register>", if ptx_type == "f64" { "b64" } else { "b32" })
+                .replace("<type>", ptx_type)
+        };
+        self.launch(&format!("fma_{ptx_type}"), source, [self.buffer, FMAS_PER_THREAD, 0])
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        cuda!(self, "cuStreamSynchronize", self.stream => usize)
+    }
+
+    /// Records what `launches` launches as a CUDA graph, and then runs the graph.
+    pub fn through_graph(&self, launches: impl FnOnce()) -> Result<()> {
+        let (mut graph, mut runnable) = (0, 0);
+        cuda!(self, "cuStreamBeginCapture_v2", self.stream => usize, 0 => u32)?;
+        launches();
+        cuda!(self, "cuStreamEndCapture", self.stream => usize, &mut graph => &mut usize)?;
+        cuda!(self, "cuGraphInstantiateWithFlags", &mut runnable => &mut usize, graph => usize, 0 => u64)?;
+        cuda!(self, "cuGraphLaunch", runnable => usize, self.stream => usize)
+    }
+
+    fn launch(
+        &self,
+        name: &str,
+        source: impl FnOnce() -> String,
+        arguments: [u64; 3],
+    ) -> Result<()> {
+        let mut kernels = self.kernels.borrow_mut();
+        let kernel = match kernels.get(name) {
+            Some(kernel) => *kernel,
+            None => *kernels.entry(name.into()).or_insert(self.compile(name, source())?),
+        };
+        let pointers = arguments.each_ref();
+        cuda!(self, "cuLaunchKernel", kernel => usize, BLOCKS => u32, 1 => u32, 1 => u32, THREADS => u32, 1 => u32,
+            1 => u32, 0 => u32, self.stream => usize, &pointers => &[&u64; 3], 0 => usize)
+    }
+
+    fn compile(&self, name: &str, source: String) -> Result<usize> {
+        let c_string = |text: &str| CString::new(text).map_err(|cause| cause.to_string());
+        let (name, source, mut module, mut kernel) = (c_string(name)?, c_string(&source)?, 0, 0);
+        cuda!(self, "cuModuleLoadData", &mut module => &mut usize, source.as_ptr() => *const c_char)?;
+        cuda!(self, "cuModuleGetFunction", &mut kernel => &mut usize, module => usize, name.as_ptr() => *const c_char)?;
+        Ok(kernel)
+    }
+}
+
+impl Drop for Workload {
+    fn drop(&mut self) {
+        let _ = match self.kind {
+            _ if self.context == 0 => Ok(()),
+            Context::Primary => cuda!(self, "cuDevicePrimaryCtxRelease_v2", self.device => i32),
+            Context::Created => cuda!(self, "cuCtxDestroy_v2", self.context => usize),
+        };
+    }
+}

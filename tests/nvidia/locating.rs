@@ -1,0 +1,88 @@
+//! Finding CUPTI without being told.
+
+use hwcounters::ErrorKind;
+
+use crate::assert_refused;
+use crate::stand_in::Machine;
+
+const TOOLKIT: &str = "usr/local/cuda/lib64/libcupti.so.13";
+const WHEEL: &str = "venv/lib/python3.12/site-packages/nvidia/cu13/lib/libcupti.so.13";
+
+/// The loader knows the stand-in by its first name, so a broken file shows which place is tried first.
+fn tried_in_order(machine: &Machine, files: &[&str]) {
+    for file in files {
+        machine.write(file, "not a library");
+    }
+    let message = machine
+        .registry
+        .component("cuda")
+        .unwrap()
+        .check()
+        .unwrap_err()
+        .to_string()
+        .replace("/bin/..", "");
+    let places: Vec<_> = files
+        .iter()
+        .map(|file| message.find(file).unwrap_or_else(|| panic!("{file}: {message}")))
+        .collect();
+    assert!(places.is_sorted(), "{message}");
+}
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn each_usual_layout_is_found() {
+    for file in [
+        "usr/local/cuda-12.8/extras/CUPTI/lib64/libcupti.so.12",
+        "usr/local/cuda/targets/sbsa-linux/lib/libcupti.so.13",
+        "opt/nvidia/hpc_sdk/Linux_x86_64/25.3/cuda/12.8/extras/CUPTI/lib64/libcupti.so.12",
+        "usr/local/lib/python3.11/dist-packages/nvidia/cuda_cupti/lib/libcupti.so.12",
+    ] {
+        let machine = Machine::bare();
+        machine.install(file);
+        assert_eq!(machine.registry.component("cuda").unwrap().check(), Ok(()), "{file}");
+    }
+}
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn papis_variable_comes_first_then_the_interpreters_wheel_then_toolkits() {
+    let machine = Machine::bare();
+    let (papi, home) = (machine.path("papi"), machine.path("home"));
+    let machine = machine
+        .with_var("PAPI_CUDA_ROOT", papi)
+        .with_var("CUDA_HOME", home)
+        .with_var("PATH", "/bin:/venv/bin");
+    machine.write("venv/bin/python3", "");
+    machine.write("proc/self/cmdline", "python3\0train.py\0");
+    tried_in_order(
+        &machine,
+        &["papi/lib64/libcupti.so.13", WHEEL, "home/lib64/libcupti.so.13", TOOLKIT],
+    );
+}
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn a_loaded_extension_module_leads_to_its_wheels() {
+    let machine = Machine::bare();
+    machine.write(
+        "proc/self/maps",
+        "7f00-7f01 r-xp 0 08:01 12  /venv/lib/python3.12/site-packages/some/_module.so\n",
+    );
+    tried_in_order(&machine, &[WHEEL, TOOLKIT]);
+}
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn a_stub_or_a_cupti_too_new_for_the_driver_is_never_picked() {
+    let machine = Machine::new();
+    let stubs = machine.write("kit/stubs/libcuda.so.1", "").parent().unwrap().to_owned();
+    std::fs::copy(machine.path("usr/lib64/libcuda.so.1"), stubs.join("libcuda.so.1")).unwrap();
+    let machine = machine.with_var("LD_LIBRARY_PATH", stubs);
+    machine.set("cuda 12 driver", 1);
+    let cuda = machine.registry.component("cuda").unwrap();
+    assert_refused(cuda.check(), ErrorKind::Unavailable, &["libcupti.so not found", "CUDA_HOME"]);
+    assert!(cuda.details().contains(&(
+        "Driver".into(),
+        machine.path("usr/lib64/libcuda.so.1").display().to_string()
+    )));
+}

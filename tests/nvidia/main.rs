@@ -1,0 +1,31 @@
+//! The `cuda` and `nvml` components.
+//!
+//! - `faults`, `locating`, `numbering`, `sensors` and `sessions` run on a stand-in of our own.
+//! - `listing` runs on NVIDIA's real CUPTI, without a GPU.
+//! - `hardware` needs a GPU: see `tests/rig/gpu-bundle`.
+
+mod faults;
+mod hardware;
+mod listing;
+mod locating;
+mod numbering;
+mod sensors;
+mod sessions;
+mod stand_in;
+#[path = "../../src/nvidia/workload/mod.rs"]
+mod workload;
+
+use hwcounters::{Error, ErrorKind};
+
+const READ: &str = "GPU_MEM_READ_BYTES";
+const WRITE: &str = "GPU_MEM_WRITE_BYTES";
+const DEVICE_READ: &str = "GPU_MEM_READ_BYTES:scope=device";
+
+#[track_caller]
+fn assert_refused<T>(outcome: Result<T, Error>, kind: ErrorKind, words: &[&str]) {
+    let error = outcome.err().expect("it should be refused");
+    assert_eq!(error.kind(), kind, "{error}");
+    for word in words {
+        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
+    }
+}

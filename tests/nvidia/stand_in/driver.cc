@@ -1,0 +1,139 @@
+// The CUDA driver, and the tests' controls. A kernel's counts appear the moment it is launched.
+#include <cstdio>
+#include <cstring>
+
+#include "machine.h"
+
+static thread_local std::vector<CUcontext> stack;
+static CUcontext primaries[CARDS];
+static Counts graph;
+
+static CUcontext current() { return stack.empty() ? nullptr : stack.back(); }
+
+static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+    if (auto callback = machine.callback) callback(machine.listener, domain, id, data);
+}
+
+static void notify_call(CUpti_CallbackId id, CUpti_ApiCallbackSite site, CUresult result = CUDA_SUCCESS) {
+    CUpti_CallbackData data{};
+    data.callbackSite = site, data.context = current(), data.functionReturnValue = &result;
+    notify(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
+static CUcontext create(int device) {
+    CUpti_ResourceData data{};
+    {
+        LOCK;
+        data.context = new CUctx_st{device, (unsigned long long)++machine.settings["contexts made"], true, 0, {}};
+    }
+    notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &data);
+    return data.context;
+}
+
+static void destroy(CUcontext context) {
+    CUpti_ResourceData data{};
+    data.context = context;
+    notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &data);
+    context->alive = false;
+    if (current() == context) stack.pop_back();
+}
+
+static CUresult run(CUpti_CallbackId id, const Counts &counts) {
+    notify_call(id, CUPTI_API_ENTER);
+    LOCK;
+    for (int at = 0; at < COUNTS; at++) {
+        if (machine.capturing) {
+            graph[at] += counts[at];
+        } else {
+            current()->counts[at] += counts[at];
+            machine.counts[current()->device][at] += counts[at];
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+extern "C" {
+
+void stand_in_set(const char *name, long value) {
+    LOCK;
+    machine.settings[name] = value;
+}
+long stand_in_get(const char *name) { return setting(name); }
+void stand_in_show(const int *cards, size_t count) { machine.visible.assign(cards, cards + count); }
+
+CUresult cuInit(unsigned) {
+    if (machine.visible.empty()) return CUDA_ERROR_NO_DEVICE;
+    stand_in_set("cuda started", 1);
+    return CUDA_SUCCESS;
+}
+CUresult cuDriverGetVersion(int *version) {
+    return *version = setting("cuda 12 driver") ? 12080 : 13000, CUDA_SUCCESS;
+}
+CUresult cuGetErrorString(CUresult, const char **text) { return *text = "made-up error", CUDA_SUCCESS; }
+CUresult cuDeviceGetCount(int *count) {
+    *count = machine.visible.size();
+    return setting("cuda started") ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+CUresult cuDeviceGetName(char *name, int size, CUdevice) { return snprintf(name, size, "Made Up"), CUDA_SUCCESS; }
+CUresult cuDeviceGetPCIBusId(char *address, int size, CUdevice device) {
+    return snprintf(address, size, "0000:%XA:00.0", machine.visible.at(device)), CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *, int *active) {
+    return *active = primaries[device] && primaries[device]->alive, CUDA_SUCCESS;
+}
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    if (!primaries[device] || !primaries[device]->alive) primaries[device] = create(device);
+    LOCK;
+    return (*context = primaries[device])->references++, CUDA_SUCCESS;
+}
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+    if (__atomic_sub_fetch(&primaries[device]->references, 1, __ATOMIC_SEQ_CST) == 0) destroy(primaries[device]);
+    return CUDA_SUCCESS;
+}
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned, CUdevice device) {
+    return stack.push_back(*context = create(device)), CUDA_SUCCESS;
+}
+CUresult cuCtxDestroy(CUcontext context) { return destroy(context), CUDA_SUCCESS; }
+CUresult cuCtxGetCurrent(CUcontext *context) { return *context = current(), CUDA_SUCCESS; }
+CUresult cuCtxSetCurrent(CUcontext context) { return stack.assign(1, context), CUDA_SUCCESS; }
+CUresult cuCtxPushCurrent(CUcontext context) { return stack.push_back(context), CUDA_SUCCESS; }
+CUresult cuCtxPopCurrent(CUcontext *) { return stack.pop_back(), CUDA_SUCCESS; }
+CUresult cuCtxGetDevice(CUdevice *device) {
+    return *device = current()->device, current()->alive ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
+    return *id = context->id, context->alive ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+CUresult cuCtxSynchronize() { return spoils_capture() ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS; }
+
+CUresult cuMemAlloc(CUdeviceptr *, size_t) { return CUDA_SUCCESS; }
+CUresult cuStreamCreate(CUstream *, unsigned) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+CUresult cuModuleLoadData(CUmodule *, const void *) { return CUDA_SUCCESS; }
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *name) {
+    return *function = (CUfunction)strdup(name), CUDA_SUCCESS;
+}
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned,
+                        unsigned, unsigned, CUstream, void **arguments, void **) {
+    double count = *(uint64_t *)arguments[1];
+    Counts counts{};
+    counts[INSTRUCTIONS] = 1000;
+    if (!strcmp((char *)function, "stream")) counts[*(uint64_t *)arguments[2] ? WRITTEN_BYTES : READ_BYTES] = 16 * count;
+    if (!strcmp((char *)function, "fma_f32")) counts[FMAS] = count * blocks * threads;
+    return run(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, counts);
+}
+
+CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) {
+    notify_call(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, CUPTI_API_ENTER);
+    machine.capturing = true, graph = {};
+    return notify_call(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, CUPTI_API_EXIT), CUDA_SUCCESS;
+}
+CUresult cuStreamEndCapture(CUstream, CUgraph *) {
+    CUresult result = machine.capture_spoiled ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+    machine.capturing = machine.capture_spoiled = false;
+    return notify_call(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, CUPTI_API_EXIT, result), result;
+}
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *, CUgraph, unsigned long long) { return CUDA_SUCCESS; }
+CUresult cuGraphLaunch(CUgraphExec, CUstream) { return run(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, graph); }
+}

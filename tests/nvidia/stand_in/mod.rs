@@ -1,0 +1,124 @@
+//! A made-up machine with four GPUs. Each has its own copy of the stand-in library, and so its own state.
+
+use std::ffi::{CString, c_char, c_long};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use hwcounters::{Builder, EventSet, Host, Registry};
+use libloading::Library;
+
+use crate::workload::{Context, Workload};
+
+const DRIVER: &str = "usr/lib64/libcuda.so.1";
+
+static WHOLE: LazyLock<PathBuf> = LazyLock::new(|| compile("WHOLE"));
+
+pub fn compile(variant: &str) -> PathBuf {
+    let folders = std::env::var_os("HWCOUNTERS_TEST_NVIDIA_INCLUDE").expect("the headers' folders");
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/nvidia/stand_in");
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("nvidia-{variant}.so"));
+    // Without unique symbols, the loader keeps the copies' variables apart.
+    let mut compiler = Command::new("c++");
+    compiler.args(["-std=c++17", "-shared", "-fPIC", "-fno-gnu-unique", "-Wl,-Bsymbolic", "-w"]);
+    compiler.arg(format!("-D{variant}")).arg("-o").arg(&library);
+    compiler.args(["driver.cc", "cupti.cc", "nvml.cc"].map(|file| sources.join(file)));
+    for folder in std::env::split_paths(&folders) {
+        compiler.arg("-I").arg(folder);
+    }
+    assert!(compiler.status().unwrap().success());
+    library
+}
+
+pub struct Machine {
+    root: tempfile::TempDir,
+    library: std::mem::ManuallyDrop<Library>,
+    host: Host,
+    pub registry: Registry,
+}
+
+impl Machine {
+    pub fn new() -> Self {
+        let machine = Self::without_cupti(&WHOLE);
+        machine.install("usr/local/cuda/lib64/libcupti.so.13");
+        machine
+    }
+
+    pub fn bare() -> Self {
+        Self::without_cupti(&WHOLE)
+    }
+
+    pub fn without_cupti(library: &Path) -> Self {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(root.path().join("usr/lib64")).unwrap();
+        std::fs::copy(library, root.path().join(DRIVER)).unwrap();
+        // SAFETY: it is our own library.
+        let library =
+            std::mem::ManuallyDrop::new(unsafe { Library::new(root.path().join(DRIVER)) }.unwrap());
+        let host = Host::at(root.path());
+        let machine = Self { root, library, registry: Registry::new(host.clone()), host };
+        machine.install("usr/lib64/libnvidia-ml.so.1");
+        machine
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.root.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, text: &str) -> PathBuf {
+        let file = self.path(relative);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(&file, text).unwrap();
+        file
+    }
+
+    /// Makes the one library appear under another name.
+    pub fn install(&self, relative: &str) {
+        std::fs::remove_file(self.write(relative, "")).unwrap();
+        std::os::unix::fs::symlink(self.path(DRIVER), self.path(relative)).unwrap();
+    }
+
+    pub fn with_var(mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
+        self.host = self.host.with_var(name, value);
+        self.registry = Registry::new(self.host.clone());
+        self
+    }
+
+    /// Has CUDA show these cards, in this order.
+    pub fn showing(self, cards: &[i32]) -> Self {
+        // SAFETY: this is the signature in driver.cc.
+        let show =
+            unsafe { self.library.get::<extern "C" fn(*const i32, usize)>(b"stand_in_show") };
+        show.unwrap()(cards.as_ptr(), cards.len());
+        self
+    }
+
+    pub fn set(&self, setting: &str, value: c_long) -> &Self {
+        // SAFETY: this is the signature in driver.cc.
+        let set =
+            unsafe { self.library.get::<extern "C" fn(*const c_char, c_long)>(b"stand_in_set") };
+        set.unwrap()(CString::new(setting).unwrap().as_ptr(), value);
+        self
+    }
+
+    pub fn get(&self, setting: &str) -> c_long {
+        // SAFETY: this is the signature in driver.cc.
+        let get =
+            unsafe { self.library.get::<extern "C" fn(*const c_char) -> c_long>(b"stand_in_get") };
+        get.unwrap()(CString::new(setting).unwrap().as_ptr())
+    }
+
+    pub fn builder(&self, events: &[&str]) -> Builder<'_> {
+        EventSet::builder().registry(&self.registry).events(events)
+    }
+
+    pub fn started(&self, events: &[&str]) -> EventSet {
+        let mut set = self.builder(events).build().unwrap();
+        set.start().unwrap();
+        set
+    }
+
+    pub fn work(&self, device: i32, context: Context) -> Workload {
+        Workload::new(&self.path(DRIVER), device, context).unwrap()
+    }
+}

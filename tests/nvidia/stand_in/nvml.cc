@@ -1,0 +1,60 @@
+// NVML. Card N draws 100 + N watts; only card 1 has a fan; most other functions are missing.
+#include <nvml.h>
+
+#include <cstdio>
+
+#include "machine.h"
+
+struct nvmlGpmSample_st {
+    long busy, elapsed;
+};
+
+static int card(nvmlDevice_t device) { return (intptr_t)device - 1; }
+
+const char *nvmlErrorString(nvmlReturn_t) { return "made-up error"; }
+nvmlReturn_t nvmlInit() { return setting("no kernel driver") ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetCount(unsigned *count) { return *count = setting("no cards") ? 0 : CARDS, NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t *device) {
+    if (setting("closed cards") >> index & 1) return NVML_ERROR_NO_PERMISSION;
+    return *device = (nvmlDevice_t)(intptr_t)(index + 1), NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci) {
+    return snprintf(pci->busId, sizeof pci->busId, "00000000:%XA:00.0", card(device)), NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned size) {
+    return snprintf(name, size, setting("mixed models") && card(device) == 3 ? "Made Up Ti" : "Made Up"), NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned size) {
+    return snprintf(uuid, size, "GPU-%d000-abcd", card(device)), NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *milliwatts) {
+    return *milliwatts = (100 + card(device)) * 1000, setting("power fails") ? NVML_ERROR_UNKNOWN : NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t, unsigned long long *millijoules) {
+    return *millijoules = setting("millijoules"), NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned *percent) {
+    return *percent = 30, card(device) == 1 ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+}
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t, int, nvmlFieldValue_t *field) {
+    bool known = field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX && field->scopeId == ~0u;
+    field->nvmlReturn = known ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+    field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+    return field->value.ullVal = setting("nvlink KiB"), NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t, nvmlGpmSupport_t *support) {
+    return support->isSupportedDevice = 1, NVML_SUCCESS;
+}
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample) { return *sample = new nvmlGpmSample_st, NVML_SUCCESS; }
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) { return delete sample, NVML_SUCCESS; }
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t, nvmlGpmSample_t sample) {
+    return *sample = {setting("busy cycles"), setting("cycles")}, NVML_SUCCESS;
+}
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *request) {
+    auto &first = *request->sample1, &second = *request->sample2;
+    auto &metric = request->metrics[0];
+    metric.nvmlReturn = metric.metricId == NVML_GPM_METRIC_SM_UTIL ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+    return metric.value = 100.0 * (second.busy - first.busy) / (second.elapsed - first.elapsed), NVML_SUCCESS;
+}
