@@ -34,6 +34,7 @@ mod machine;
 mod nvidia;
 mod perf;
 mod presets;
+pub mod region;
 mod registry;
 #[cfg(test)]
 mod testing;

@@ -1,0 +1,181 @@
+//! Measuring inside a program that `counters-stat` launches, and collecting what it wrote.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use nix::fcntl::{FallocateFlags, fallocate};
+
+use super::results::Results;
+use super::trace::Trace;
+use super::variables;
+use crate::{Error, Host, Result};
+
+/// Loaded by NVTX and by rocprofiler-sdk. No program links or preloads it, because HIP aborts
+/// if it sees `rocprofiler_configure` where the SDK is not installed.
+const INJECT: &str = "libhwcounters_inject.so";
+/// Preloaded, to load the other when the program first uses ROCTX.
+const PRELOAD: &str = "libhwcounters_preload.so";
+
+/// What is to be measured inside the program. Its own regions always are.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Inside<'a> {
+    /// What regions count; none gives times alone.
+    pub(crate) events: &'a [String],
+    pub(crate) multiplex: bool,
+    /// NVTX and ROCTX ranges become regions.
+    pub(crate) markers: bool,
+    /// The `rocm` events among `events` are counted for the whole run, into each file's `totals`.
+    pub(crate) rocm: bool,
+    /// Regions are kept for [`Launch::drain`].
+    pub(crate) trace: bool,
+}
+
+/// One run of a program. It has a temporary folder, which goes when this is dropped.
+#[derive(Debug)]
+pub(crate) struct Launch {
+    folder: PathBuf,
+    variables: Vec<(&'static str, OsString)>,
+    spool: Option<BufReader<File>>,
+}
+
+impl Launch {
+    /// Fails if a library that is needed cannot be found.
+    pub(crate) fn prepare(host: &Host, inside: Inside<'_>) -> Result<Self> {
+        let temporary = std::path::absolute(std::env::temp_dir()).unwrap_or_default();
+        let failed = |cause: std::io::Error| {
+            Error::system(format!("cannot make a folder in {}", temporary.display()), &cause)
+                .with_remedy("set TMPDIR to a folder that can be written")
+        };
+        let folder = nix::unistd::mkdtemp(&temporary.join("hwcounters-XXXXXX"));
+        let folder = folder.map_err(|cause| failed(cause.into()))?;
+        let mut launch = Self { folder: folder.clone(), variables: Vec::new(), spool: None };
+
+        let events = if inside.events.is_empty() { "none".into() } else { inside.events.join(",") };
+        launch.set(variables::EVENTS[0], events);
+        launch.set(variables::MULTIPLEX[0], u8::from(inside.multiplex).to_string());
+        launch.set(variables::OUTPUT[0], &folder);
+        if inside.trace {
+            let path = folder.join("trace");
+            launch.spool = Some(BufReader::new(File::create_new(&path).map_err(failed)?));
+            launch.set(variables::SPOOL, path);
+        }
+        if inside.markers || inside.rocm {
+            launch.inject(host, inside)?;
+        }
+        Ok(launch)
+    }
+
+    fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.variables.push((name, value.into()));
+    }
+
+    fn inject(&mut self, host: &Host, inside: Inside<'_>) -> Result<()> {
+        let libraries = find_libraries(host)?;
+        let inject = libraries.join(INJECT);
+        self.set(variables::INJECTED, &inject);
+        match crate::amd::tool_environment(host, &inject) {
+            Ok(as_a_tool) => self.variables.extend(as_a_tool),
+            Err(no_sdk) if inside.rocm => return Err(no_sdk),
+            Err(_) => {}
+        }
+        if inside.rocm {
+            self.set(variables::WHOLE_RUN, "1");
+        }
+        if inside.markers {
+            self.set(variables::MARKERS, "1");
+            self.set(variables::NVTX_INJECTION, &inject);
+            // The loader splits LD_PRELOAD at spaces, which the installation's path may have.
+            let link = self.folder.join(PRELOAD);
+            std::os::unix::fs::symlink(libraries.join(PRELOAD), &link).map_err(|cause| {
+                Error::system(format!("cannot make {}", link.display()), &cause)
+            })?;
+            self.append(host, "LD_PRELOAD", link);
+            // Or a program built with AddressSanitizer refuses to start beside a preloaded library.
+            self.append(host, "ASAN_OPTIONS", "verify_asan_link_order=0");
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, host: &Host, name: &'static str, item: impl Into<OsString>) {
+        let mut list = host.var_os(name).unwrap_or_default();
+        if !list.is_empty() {
+            list.push(":");
+        }
+        list.push(item.into());
+        self.set(name, list);
+    }
+
+    /// Sets the program's environment.
+    pub(crate) fn apply(&self, command: &mut Command) {
+        command.envs(self.variables.iter().map(|(name, value)| (name, value)));
+    }
+
+    /// Moves the regions that the program has traced so far into `trace`, and flushes it. Call it
+    /// now and then while the program runs, and once after it has ended.
+    pub(crate) fn drain(&mut self, trace: &mut Trace) -> Result<()> {
+        if let Some(spool) = &mut self.spool {
+            drain(spool, trace).map_err(|cause| Error::system("cannot read the trace", &cause))?;
+        }
+        trace.flush()
+    }
+
+    /// What each process of the program wrote, oldest first; nothing if none had regions.
+    pub(crate) fn results(&self) -> Vec<Result<Results>> {
+        let names = Host::system().entries(&self.folder).into_iter();
+        let names = names.filter(|name| name.ends_with(".json"));
+        names.map(|name| Results::read(&self.folder.join(name))).collect()
+    }
+}
+
+impl Drop for Launch {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir_all(&self.folder);
+    }
+}
+
+fn drain(spool: &mut BufReader<File>, trace: &mut Trace) -> std::io::Result<()> {
+    let (mut at, end) = (spool.stream_position()?, spool.get_ref().metadata()?.len());
+    let mut line = Vec::new();
+    // No further than `end`: a busy program must not keep the launcher here.
+    while at < end {
+        line.clear();
+        spool.read_until(b'\n', &mut line)?;
+        let Some(event) = line.strip_suffix(b"\n") else { break };
+        // A process that was killed in mid-write leaves part of a line.
+        if serde_json::from_slice::<serde::de::IgnoredAny>(event).is_ok() {
+            trace.add_json(event);
+        }
+        at += line.len() as u64;
+    }
+    spool.seek(SeekFrom::Start(at))?;
+    // The temporary folder is often in memory, so give back what has been read.
+    let hole = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
+    let _ = fallocate(spool.get_ref(), hole, 0, at as i64);
+    Ok(())
+}
+
+/// Looks where `make install` puts them, then beside the command, as in Cargo's build folder.
+fn find_libraries(host: &Host) -> Result<PathBuf> {
+    let command = std::env::current_exe().unwrap_or_default();
+    let bin = command.parent().unwrap_or(Path::new("/"));
+    let folders = match host.var_path(variables::LIBRARIES) {
+        Some(folder) => vec![folder],
+        None => vec![bin.with_file_name("lib").join("hwcounters"), bin.to_owned()],
+    };
+    let has_both = |folder: &&PathBuf| [INJECT, PRELOAD].iter().all(|f| folder.join(f).is_file());
+    folders.iter().find(has_both).and_then(|folder| folder.canonicalize().ok()).ok_or_else(|| {
+        let tried: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
+        Error::unavailable(format!(
+            "measuring inside a program needs {INJECT} and {PRELOAD}, which are not in {}",
+            tried.join(" or ")
+        ))
+        .with_remedy(format!(
+            "`cargo install` leaves libraries out: use `make install`, or run `cargo build \
+             --release --workspace` and set {} to its target/release",
+            variables::LIBRARIES
+        ))
+    })
+}

@@ -1,0 +1,214 @@
+//! Result files, format 1. Keys may be added; none is ever renamed or given another meaning.
+
+mod origin;
+pub(crate) mod place;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use origin::Origin;
+
+use crate::event::measure::{Measure, Number};
+use crate::{Error, EventInfo, Kind, Reading, Result, Scope, Status};
+
+pub(crate) const FORMAT: u32 = 1;
+
+/// A file at the limit of 100,000 regions, with 10 events each, has about 200 MB.
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// What one process, or one run of `counters-stat`, measured.
+///
+/// The type parameters let a signal handler write one from borrowed parts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Results<O = Origin, T = Vec<Value>, R = Vec<Region>, M = Vec<Mark>> {
+    pub(crate) format: u32,
+    #[serde(flatten)]
+    pub(crate) origin: O,
+    /// False if the process was still running, or was being ended by a signal.
+    #[serde(default = "yes")]
+    pub(crate) complete: bool,
+    /// The wall time that `totals` cover.
+    #[serde(default)]
+    pub(crate) seconds: Option<f64>,
+    pub(crate) totals: T,
+    /// Parents come before their children. A parent that never finished is absent.
+    pub(crate) regions: R,
+    #[serde(default)]
+    pub(crate) marks: M,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl Results {
+    /// With nothing measured yet.
+    pub(crate) fn new(origin: Origin) -> Self {
+        let (totals, regions, marks) = Default::default();
+        Self { format: FORMAT, origin, complete: true, seconds: None, totals, regions, marks }
+    }
+
+    /// The error names the file.
+    pub(crate) fn read(file: &Path) -> Result<Self> {
+        let unreadable = |cause| Error::system(format!("cannot read {}", file.display()), &cause);
+        let refused = |why| Error::invalid(format!("{} {why}", file.display()));
+        if file.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES {
+            return Err(refused("is over 1 GiB, too large for a result file".to_owned()));
+        }
+        Self::parse(&std::fs::read(file).map_err(unreadable)?).map_err(refused)
+    }
+
+    fn parse(json: &[u8]) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        match serde_json::from_slice::<Self>(json) {
+            Ok(results) if results.format == FORMAT => Ok(results),
+            outcome => Err(match (serde_json::from_slice(json), outcome) {
+                (Ok(Version { format: FORMAT }) | Err(_), Err(cause)) => {
+                    format!("is damaged, or is no result file: {cause}")
+                }
+                _ => format!("is not in format {FORMAT}, the one that this release reads"),
+            }),
+        }
+    }
+}
+
+/// Every finished call of one path, on all threads of the process.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Region<P = Vec<String>, V = Vec<Value>> {
+    /// The names from the outermost region to this one.
+    pub(crate) path: P,
+    pub(crate) calls: u64,
+    /// How many threads ran it.
+    #[serde(default)]
+    pub(crate) threads: Option<u64>,
+    #[serde(default)]
+    pub(crate) seconds: Option<Seconds>,
+    pub(crate) values: V,
+}
+
+/// Wall time: the sum over the calls, the shortest call and the longest.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Seconds {
+    pub(crate) total: f64,
+    pub(crate) min: f64,
+    pub(crate) max: f64,
+}
+
+/// How often a point in the program was passed. The path ends in the mark's name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Mark<P = Vec<String>> {
+    pub(crate) path: P,
+    pub(crate) calls: u64,
+}
+
+/// One event over a run or a region.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Value {
+    /// As the user wrote it.
+    pub(crate) name: String,
+    /// A counter's total, a gauge's mean, or a ratio over the whole.
+    pub(crate) value: Option<Number>,
+    #[serde(default)]
+    pub(crate) unit: String,
+    #[serde(with = "StatusName")]
+    pub(crate) status: Status,
+    pub(crate) coverage: f64,
+    #[serde(default, with = "KindName")]
+    pub(crate) kind: Kind,
+    #[serde(default, with = "ScopeName")]
+    pub(crate) scope: Scope,
+    /// With a scope wider than the process, values of one host, name and instance are views of
+    /// the same activity, and must not be added.
+    #[serde(default)]
+    pub(crate) instance: Option<String>,
+    /// The least of a single call or, for a gauge, of a single sample.
+    #[serde(default)]
+    pub(crate) min: Option<Number>,
+    #[serde(default)]
+    pub(crate) max: Option<Number>,
+}
+
+impl Value {
+    pub(crate) fn new(info: &EventInfo, measure: Measure) -> Self {
+        Self {
+            name: info.name.clone(),
+            value: measure.number,
+            unit: info.unit.clone(),
+            status: measure.status(),
+            coverage: measure.coverage,
+            kind: info.kind,
+            scope: info.scope,
+            instance: info.instance.clone(),
+            min: None,
+            max: None,
+        }
+    }
+
+    pub(crate) fn measure(&self) -> Measure {
+        match self.value.filter(|_| self.status != Status::NotCounted) {
+            Some(number) => Measure::new(number, self.coverage, self.status == Status::Estimated),
+            None => Measure::NOT_COUNTED,
+        }
+    }
+
+    pub(crate) fn set(&mut self, measure: Measure) {
+        (self.value, self.coverage) = (measure.number, measure.coverage);
+        self.status = measure.status();
+    }
+}
+
+impl From<&Reading> for Value {
+    fn from(reading: &Reading) -> Self {
+        Self::new(reading.info(), reading.measure)
+    }
+}
+
+// Mirrors, so that serde stays out of the public types.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Status", rename_all = "snake_case")]
+enum StatusName {
+    Exact,
+    Estimated,
+    NotCounted,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Kind", rename_all = "snake_case")]
+enum KindName {
+    Counter,
+    Gauge,
+    Ratio,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Scope", rename_all = "snake_case")]
+enum ScopeName {
+    Thread,
+    Process,
+    Cpu,
+    Device,
+    Socket,
+    Machine,
+}
+
+impl Serialize for Number {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Whole(count) => to.serialize_u64(count),
+            Self::Real(value) => to.serialize_f64(value),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let number = serde_json::Number::deserialize(from)?;
+        let number = number.as_u64().map(Self::Whole).or(number.as_f64().map(Self::Real));
+        number.ok_or_else(|| serde::de::Error::custom("number out of range"))
+    }
+}

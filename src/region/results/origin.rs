@@ -1,0 +1,97 @@
+//! Which process of which job wrote a file. The rank comes from the launcher's environment.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Host;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Origin {
+    pub(crate) host: String,
+    pub(crate) pid: u32,
+    /// Children inherit it, so several files can have the same rank.
+    pub(crate) rank: Option<u32>,
+    pub(crate) world_size: Option<u32>,
+    /// The launcher's name for this run, which tells two runs in one folder apart.
+    pub(crate) job: Option<String>,
+    pub(crate) command: Vec<String>,
+    /// When measuring began, in seconds since 1970.
+    pub(crate) started: Option<u64>,
+}
+
+/// Each launcher's rank variable and its size variables. A launcher that is run under another
+/// comes before it: `torchrun` under `mpirun`, and `mpirun` in a Slurm job.
+const LAUNCHERS: [(&str, &[&str]); 8] = [
+    ("RANK", &["WORLD_SIZE"]),
+    ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
+    ("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"]),
+    ("PMI_RANK", &["PMI_SIZE"]),
+    ("PALS_RANKID", &[]),
+    ("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"]),
+    ("PMIX_RANK", &["SLURM_STEP_NUM_TASKS"]),
+    ("SLURM_PROCID", &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
+];
+
+impl Origin {
+    /// This process, now.
+    pub(crate) fn here(host: &Host) -> Self {
+        let (rank, world_size) = rank(host).unzip();
+        let since_1970 = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH);
+        Self {
+            host: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
+            pid: std::process::id(),
+            rank,
+            world_size: world_size.flatten(),
+            job: job(host),
+            command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+            started: since_1970.ok().map(|time| time.as_secs()),
+        }
+    }
+}
+
+fn text(host: &Host, name: &str) -> Option<String> {
+    Some(host.var_os(name)?.to_str()?.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn rank(host: &Host) -> Option<(u32, Option<u32>)> {
+    let number = |name: &&str| text(host, name)?.parse::<u32>().ok();
+    LAUNCHERS.iter().find_map(|(variable, sizes)| {
+        let rank = number(variable)?;
+        let size = sizes.iter().find_map(number).filter(|size| rank < *size);
+        // So common a word means a rank only beside its size.
+        (*variable != "RANK" || size.is_some()).then_some((rank, size))
+    })
+}
+
+fn job(host: &Host) -> Option<String> {
+    let step = || Some(format!("{}.{}", text(host, "SLURM_JOB_ID")?, text(host, "SLURM_STEP_ID")?));
+    let named = ["PMIX_NAMESPACE", "PALS_APID", "FLUX_JOB_ID"];
+    named.iter().find_map(|name| text(host, name)).or_else(step)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rank_in(variables: &str) -> Option<(u32, Option<u32>)> {
+        let pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
+        rank(&pairs.fold(Host::at("/"), |host, (name, value)| host.with_var(name, value)))
+    }
+
+    #[test]
+    fn the_innermost_launcher_gives_the_rank() {
+        let slurm = "SLURM_PROCID=1 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=2";
+        assert_eq!(rank_in(slurm), Some((1, Some(2))));
+        let mpirun = format!("{slurm} OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=6");
+        assert_eq!(rank_in(&mpirun), Some((5, Some(6))));
+        assert_eq!(rank_in(&format!("{mpirun} RANK=9 WORLD_SIZE=48")), Some((9, Some(48))));
+    }
+
+    #[test]
+    fn what_is_no_rank_is_passed_over() {
+        assert_eq!(rank_in("RANK=3 PMI_RANK=x"), None);
+        assert_eq!(rank_in("PMI_RANK=4 PMI_SIZE=4"), Some((4, None)));
+    }
+}

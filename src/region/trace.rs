@@ -1,0 +1,148 @@
+//! Chrome trace files: streamed, and valid JSON after every write.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::results::Origin;
+use crate::{Error, Result};
+
+const HEAD: &[u8] = br#"{"format":1,"displayTimeUnit":"ns","traceEvents":["#;
+/// Each write begins on top of the last one's tail, and ends with a new one.
+const TAIL: &[u8] = b"\n]}\n";
+const MOST_PENDING_BYTES: usize = 1 << 16;
+
+/// One record of the trace event format.
+#[derive(Debug, Default, Serialize)]
+pub(super) struct Event<'a> {
+    pub(super) ph: &'a str,
+    pub(super) name: &'a str,
+    /// Microseconds.
+    pub(super) ts: f64,
+    pub(super) pid: u32,
+    pub(super) tid: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) cat: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) args: Option<serde_json::Value>,
+}
+
+impl<'a> Event<'a> {
+    pub(super) fn new(ph: &'a str, name: &'a str, pid: u32, at_ns: u64) -> Self {
+        Self { ph, name, pid, tid: pid, ts: at_ns as f64 / 1e3, ..Self::default() }
+    }
+
+    pub(super) fn with_args(self, args: serde_json::Value) -> Self {
+        Self { args: Some(args), ..self }
+    }
+
+    pub(super) fn process_name(origin: &Origin) -> Self {
+        let program = origin.command.first().and_then(|path| path.rsplit('/').next());
+        let rank = origin.rank.map(|rank| format!(", rank {rank}")).unwrap_or_default();
+        let name = format!("{} on {}{rank}", program.unwrap_or("process"), origin.host);
+        Self::new("M", "process_name", origin.pid, 0).with_args(json!({ "name": name }))
+    }
+
+    pub(super) fn counter(pid: u32, track: &'a str, at_ns: u64, value: f64) -> Self {
+        Self::new("C", track, pid, at_ns).with_args(json!({ "value": value }))
+    }
+}
+
+/// A trace file with one writer. Times are those of [`now_ns`](super::now_ns).
+#[derive(Debug)]
+pub(crate) struct Trace {
+    file: File,
+    path: PathBuf,
+    /// Where the tail begins.
+    end: u64,
+    pending: Vec<u8>,
+    /// The first failure. Nothing is written after it, and `flush` reports it.
+    failure: Option<Error>,
+}
+
+impl Trace {
+    /// Makes an empty trace. `path` must be able to seek, so no pipe.
+    pub(crate) fn create(path: &Path) -> Result<Self> {
+        let file = File::create(path).map_err(|cause| unwritable(path, &cause))?;
+        file.write_all_at(&[HEAD, TAIL].concat(), 0).map_err(|cause| unwritable(path, &cause))?;
+        let (path, end) = (path.to_owned(), HEAD.len() as u64);
+        Ok(Self { file, path, end, pending: Vec::new(), failure: None })
+    }
+
+    /// Labels the tracks of `origin.pid` with its program, host and rank.
+    pub(crate) fn name_process(&mut self, origin: &Origin) {
+        self.add(&Event::process_name(origin));
+    }
+
+    /// Sets a track to `value` from `at_ns` on.
+    pub(crate) fn counter(&mut self, pid: u32, track: &str, at_ns: u64, value: f64) {
+        self.add(&Event::counter(pid, track, at_ns, value));
+    }
+
+    pub(super) fn add(&mut self, event: &Event<'_>) {
+        if let Ok(json) = serde_json::to_vec(event) {
+            self.add_json(&json);
+        }
+    }
+
+    pub(super) fn add_json(&mut self, event: &[u8]) {
+        if self.end > HEAD.len() as u64 || !self.pending.is_empty() {
+            self.pending.push(b',');
+        }
+        self.pending.push(b'\n');
+        self.pending.extend(event);
+        if self.pending.len() >= MOST_PENDING_BYTES {
+            let _reported_later = self.flush();
+        }
+    }
+
+    /// Writes what is pending. There is nothing else to do at the end.
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        let length = self.pending.len() as u64;
+        if length > 0 && self.failure.is_none() {
+            self.pending.extend(TAIL);
+            match self.file.write_all_at(&self.pending, self.end) {
+                Ok(()) => self.end += length,
+                Err(cause) => {
+                    // A full disk still has room for the tail where it was.
+                    let _ = self.file.write_all_at(TAIL, self.end);
+                    let _ = self.file.set_len(self.end + TAIL.len() as u64);
+                    self.failure = Some(unwritable(&self.path, &cause));
+                }
+            }
+        }
+        self.pending.clear();
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+}
+
+fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    Error::system(format!("cannot write the trace {}", path.display()), cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_file_is_valid_at_every_step_and_memory_is_bounded() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let written = || {
+            let json: serde_json::Value =
+                serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+            json["traceEvents"].as_array().unwrap().len()
+        };
+        let mut trace = Trace::create(file.path()).unwrap();
+        assert_eq!(written(), 0);
+        (0..3000).for_each(|at| trace.counter(1, "a \"quoted\"\ntrack", at, 0.5));
+        assert!((1..3000).contains(&written()) && trace.pending.len() < MOST_PENDING_BYTES);
+        trace.flush().unwrap();
+        assert_eq!(written(), 3000);
+    }
+}
