@@ -70,6 +70,9 @@ pub struct Options {
     pub replay: bool,
     /// A CPU model or GPU chip to describe in place of this machine's. Such events are never opened.
     pub model: Option<String>,
+    /// Whether a [`Target::Tid`] takes in the threads and children that it makes later.
+    #[doc(hidden)]
+    pub inherit: bool,
 }
 
 /// Which native events to list.

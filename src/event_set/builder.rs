@@ -58,6 +58,13 @@ impl<'r> Builder<'r> {
         self
     }
 
+    /// Makes a [`Target::Tid`] take in the threads and children that it makes later.
+    #[doc(hidden)]
+    pub fn inherit(mut self, inherited: bool) -> Self {
+        self.options.inherit = inherited;
+        self
+    }
+
     /// Looks names up in `registry`, not in the global one.
     pub fn registry(self, registry: &Registry) -> Builder<'_> {
         Builder { registry, names: self.names, options: self.options, overflows: self.overflows }

@@ -108,8 +108,10 @@ impl EventSet {
         Ok(self.readings.clone())
     }
 
+    /// As [`stop`](Self::stop), leaving the values to [`read`](Self::read). It does not allocate.
+    #[doc(hidden)]
     #[inline(always)]
-    fn stop_in_place(&mut self) -> Result<()> {
+    pub fn stop_in_place(&mut self) -> Result<()> {
         if self.read_direct()
             && let Some(direct) = &self.direct
         {
@@ -153,8 +155,16 @@ impl EventSet {
             return Err(Error::invalid("these totals are of other events than the set's")
                 .with_remedy("begin with Readings::default()"));
         }
+        self.lap(|readings| totals.add(readings))
+    }
+
+    /// Shows the values since the start to `take` and counts from zero again, losing nothing in
+    /// between. It does not allocate.
+    #[doc(hidden)]
+    pub fn lap(&mut self, take: impl FnOnce(&Readings)) -> Result<()> {
+        self.check_running()?;
         self.read_sources()?;
-        totals.add(&self.readings);
+        take(&self.readings);
         self.rebase()
     }
 

@@ -137,7 +137,8 @@ impl<'a> Layout<'a> {
         Manner {
             pinned,
             timed: is_scarce(draft.counters) && (!pinned || draft.partial),
-            inherit: matches!(options.target, Target::Process | Target::Pid(_) | Target::Launched),
+            inherit: matches!(options.target, Target::Process | Target::Pid(_) | Target::Launched)
+                || (options.inherit && matches!(options.target, Target::Tid(_))),
             enable_on_exec: options.target == Target::Launched,
         }
     }

@@ -73,6 +73,12 @@ impl Registry {
         Ok(())
     }
 
+    /// Leaves out the components that `keep` rejects, so that nothing ever loads them.
+    #[doc(hidden)]
+    pub fn retain(&mut self, keep: impl Fn(&dyn Component) -> bool) {
+        self.components.retain(|component| keep(&**component));
+    }
+
     /// Every component, active or not.
     pub fn components(&self) -> impl ExactSizeIterator<Item = &dyn Component> {
         self.components.iter().map(|component| &**component)
