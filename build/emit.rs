@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::catalogue::Preset;
-use super::tables::{GENERIC, Table};
+use super::tables::{Table, is_generic};
 
 pub fn catalogue(presets: &[(String, Preset)]) -> String {
     let row = |(name, preset): &(String, Preset)| {
@@ -64,9 +64,10 @@ pub fn tables(tables: &BTreeMap<String, Table>) -> String {
              definitions: &{definitions:?}, omissions: &{omissions:?} }}",
             cpus(table)
         );
-        match name.as_str() {
-            GENERIC => rust += &format!("pub(crate) static GENERIC: Table = {row};\n"),
-            _ => models.0.push(row),
+        if is_generic(name) {
+            rust += &format!("static {}: Table = {row};\n", name.to_uppercase().replace('-', "_"));
+        } else {
+            models.0.push(row);
         }
     }
     rust + &all_events.to_static("EVENTS", "Event")

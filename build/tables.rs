@@ -7,8 +7,10 @@ use serde::Deserialize;
 
 use super::syntax::Formula;
 
-/// The table of the kernel's own events, which names no CPU and has no encodings.
-pub const GENERIC: &str = "generic";
+/// Whether it is a table over the kernel's own events, which names no CPU and has no encodings.
+pub fn is_generic(table: &str) -> bool {
+    table.starts_with("generic")
+}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -117,7 +119,7 @@ impl Definition {
 
 type Tables = BTreeMap<String, Table>;
 
-/// The generic table and each table that names CPUs, whole, with only the events that their
+/// The generic tables and each table that names CPUs, whole, with only the events that their
 /// presets use. `texts` are by file name, without `.toml`.
 pub fn models(
     texts: &BTreeMap<String, String>,
@@ -131,7 +133,7 @@ pub fn models(
     }
     let mut models = Tables::new();
     for (name, table) in &written {
-        if name == GENERIC || table.x86.is_some() || !table.arm.is_empty() {
+        if is_generic(name) || table.x86.is_some() || !table.arm.is_empty() {
             let whole = flattened(table, &written, 0).and_then(|t| checked(name, t, is_preset));
             models.insert(name.clone(), whole.map_err(|cause| in_file(name, cause))?);
         }
@@ -181,7 +183,7 @@ fn checked(
     for (preset, definition) in &table.presets {
         let formula = Formula::parse(definition.parts().0).map_err(|e| format!("{preset}: {e}"))?;
         for event in formula.operands() {
-            if name != GENERIC && !table.events.contains_key(event) {
+            if !is_generic(name) && !table.events.contains_key(event) {
                 return Err(format!("{preset} uses {event}, which is not under [events]"));
             }
             used.insert(event.clone());

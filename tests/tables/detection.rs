@@ -36,7 +36,7 @@ fn x86_models_get_their_tables() {
                 ("gnr", &[0xad, 0xae]),
                 ("adl", &[0x97, 0xbf]),
                 ("adl-e", &[0xbe]),
-                ("generic", &[0x3f, 0x4f, 0xaa, 0xaf]),
+                ("generic-intel", &[0x3f, 0x4f, 0xaa, 0xaf]),
             ],
         ),
     ];
@@ -67,8 +67,8 @@ fn arm_models_get_their_tables() {
         (0x410f_d493, "neoverse-n2"),
         (0x411f_d490, "neoverse-n2"),
         (0x461f_0010, "a64fx"),
-        (0x410f_d083, "generic"),
-        (0x000f_0510, "generic"),
+        (0x410f_d083, "generic-arm"),
+        (0x000f_0510, "generic-arm"),
     ] {
         assert_eq!(table(&Machine::arm(midr)), expected, "{midr:#x}");
     }
@@ -92,6 +92,18 @@ fn an_unknown_or_unreadable_cpu_keeps_the_generic_presets() {
         assert_eq!(machine.describe("PAPI_TOT_INS").unwrap().natives[0].name, "instructions");
         assert!(machine.describe("PAPI_DP_OPS").is_err());
     }
+}
+
+#[test]
+fn generic_cache_events_serve_only_the_presets_that_they_measure_for_the_vendor() {
+    let formula = |machine: Machine, preset| machine.describe(preset).ok().and_then(|d| d.formula);
+    let machines =
+        || [Machine::x86(INTEL, 6, 0x3f), Machine::arm(0x410f_d083), Machine::x86(AMD, 0x1a, 0x50)];
+    let last_level = machines().map(|machine| formula(machine, "PAPI_L3_TCM"));
+    assert_eq!(last_level, [Some("{cache-misses}".to_owned()), None, None]);
+    let terms =
+        machines().map(|machine| formula(machine, "PAPI_L1_DCA").map(|f| f.split('+').count()));
+    assert_eq!(terms, [Some(2), Some(1), None]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! CPUs with two kinds of core.
 
-use hwcounters::{EventSet, Preset, Status, Target};
+use hwcounters::Preset;
 
 use crate::machine::{INTEL, Machine, RAW, on_model, papi_presets};
 
@@ -68,37 +68,46 @@ fn big_and_little_cores_are_summed_where_both_have_the_event() {
     assert!(phone.complaint("r1c").contains("does not implement"));
 }
 
-/// Two kinds of core, CPUs 0 and 1, whose events are the real kernel's clock.
-fn with_real_counts() -> Machine {
-    let kind = |machine: Machine, name, cpu| {
-        machine.x86_pmu(name, 1, Some(cpu)).pmu_file(name, "events/both", "event=0")
-    };
-    let machine = kind(kind(Machine::bare(), "cpu_core", "0"), "cpu_atom", "1");
-    machine
-        .pmu_file("cpu_core", "events/big", "event=0")
-        .file("sys/devices/system/cpu/online", "0-1")
-}
+mod privileged {
+    use hwcounters::{EventSet, Status, Target};
 
-#[test]
-#[ignore = "needs two CPUs and leave to count them; .ci/steps/tables runs it"]
-fn the_whole_machine_and_single_cpus_show_what_they_lack() {
-    let machine = with_real_counts();
-    let registry = machine.registry();
-    let count = |target| {
-        let mut set = EventSet::builder()
-            .registry(&registry)
-            .target(target)
-            .events(["both", "big"])
-            .build()
-            .unwrap();
-        set.start().unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        let readings = set.stop().unwrap();
-        [0, 1].map(|at| (readings[at].status(), readings[at].coverage(), readings[at].value()))
-    };
-    let [both, big] = count(Target::Machine);
-    assert_eq!((both.0, big.0), (Status::Exact, Status::Estimated));
-    assert!((big.1 - 0.5).abs() < 1e-6 && (big.2.unwrap() / both.2.unwrap() - 0.5).abs() < 0.1);
-    assert_eq!(count(Target::Cpu(0)).map(|reading| reading.0), [Status::Exact; 2]);
-    assert_eq!(count(Target::Cpu(1)).map(|reading| reading.0), [Status::Exact, Status::NotCounted]);
+    use super::*;
+
+    /// Two kinds of core, CPUs 0 and 1, whose events are the real kernel's clock.
+    fn with_real_counts() -> Machine {
+        let kind = |machine: Machine, name, cpu| {
+            machine.x86_pmu(name, 1, Some(cpu)).pmu_file(name, "events/both", "event=0")
+        };
+        let machine = kind(kind(Machine::bare(), "cpu_core", "0"), "cpu_atom", "1");
+        machine
+            .pmu_file("cpu_core", "events/big", "event=0")
+            .file("sys/devices/system/cpu/online", "0-1")
+    }
+
+    #[test]
+    #[ignore = "needs root and two CPUs"]
+    fn the_whole_machine_and_single_cpus_show_what_they_lack() {
+        let machine = with_real_counts();
+        let registry = machine.registry();
+        let count = |target| {
+            let mut set = EventSet::builder()
+                .registry(&registry)
+                .target(target)
+                .events(["both", "big"])
+                .build()
+                .unwrap();
+            set.start().unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            let readings = set.stop().unwrap();
+            [0, 1].map(|at| (readings[at].status(), readings[at].coverage(), readings[at].value()))
+        };
+        let [both, big] = count(Target::Machine);
+        assert_eq!((both.0, big.0), (Status::Exact, Status::Estimated));
+        assert!((big.1 - 0.5).abs() < 1e-6 && (big.2.unwrap() / both.2.unwrap() - 0.5).abs() < 0.1);
+        assert_eq!(count(Target::Cpu(0)).map(|reading| reading.0), [Status::Exact; 2]);
+        assert_eq!(
+            count(Target::Cpu(1)).map(|reading| reading.0),
+            [Status::Exact, Status::NotCounted]
+        );
+    }
 }

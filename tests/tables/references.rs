@@ -99,12 +99,12 @@ fn kernel_events(arch: &Path, folder: &str, kind: &str) -> BTreeMap<String, u64>
         lists.flat_map(|list| list.as_array().cloned().unwrap_or_default()).collect()
     };
     let standard = records("arm64");
+    let standard: BTreeMap<_, _> =
+        standard.iter().filter_map(|s| Some((s["EventName"].as_str()?, s))).collect();
     let mut events = BTreeMap::new();
     for record in &records(folder) {
-        let referred = standard
-            .iter()
-            .find(|s| s["EventName"].is_string() && s["EventName"] == record["ArchStdEvent"]);
-        let record = referred.unwrap_or(record);
+        let referred = record["ArchStdEvent"].as_str().and_then(|name| standard.get(name));
+        let record = referred.copied().unwrap_or(record);
         let (Some(name), true) =
             (record["EventName"].as_str(), record["Unit"].as_str().is_none_or(|u| u == kind))
         else {

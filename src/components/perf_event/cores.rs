@@ -134,6 +134,11 @@ impl Core {
     }
 }
 
+/// Each kind's table, unless one has none.
+pub(super) fn tables(cores: &[Core]) -> Option<Vec<&'static Table>> {
+    cores.iter().map(|core| core.table).collect()
+}
+
 /// The kinds of core on which something worked; the first error if it worked on none.
 pub(super) fn where_possible<'a, T>(
     outcomes: impl Iterator<Item = (&'a Core, Result<T>)>,

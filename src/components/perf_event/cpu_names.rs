@@ -9,7 +9,7 @@ use super::spelling::{self, Spelling};
 use super::{PerfEvent, modes};
 use crate::component::{Native, Options, Query};
 use crate::perf::event_files::{self, Unit};
-use crate::perf::{pmu, probe};
+use crate::perf::pmu;
 use crate::{Error, ErrorKind, EventInfo, Result};
 
 /// An event on one kind of core, named without its modes.
@@ -126,8 +126,8 @@ impl PerfEvent {
             return Ok(None);
         };
         let Some(pmu) = &core.pmu else {
-            probe::hardware(&self.host)?;
-            return Err(Error::unavailable("sysfs describes no core PMU to encode it for"));
+            let unlisted = || Error::unavailable("sysfs describes no core PMU to encode it for");
+            return Err(self.lack_of_pmu().unwrap_or_else(unlisted));
         };
         // A field that this PMU lacks is no slip of the user's.
         let encoded =

@@ -15,7 +15,7 @@ use crate::component::{Component, Device, Mapping, Native, Options, Query, Reque
 use crate::perf::libpfm::Libpfm;
 use crate::perf::pmu::Pmu;
 use crate::perf::{self, probe};
-use crate::presets::tables::GENERIC;
+use crate::presets::tables::Table;
 use crate::{Error, EventInfo, Host, Result};
 use cores::Core;
 
@@ -23,11 +23,12 @@ pub(super) struct PerfEvent {
     host: Host,
     cores: OnceBox<Vec<Core>>,
     libpfm: OnceBox<Result<Libpfm>>,
+    lack_of_pmu: OnceBox<Option<Error>>,
 }
 
 impl PerfEvent {
     pub(super) fn new(host: Host) -> Self {
-        Self { host, cores: OnceBox::new(), libpfm: OnceBox::new() }
+        Self { host, cores: OnceBox::new(), libpfm: OnceBox::new(), lack_of_pmu: OnceBox::new() }
     }
 
     fn cores(&self) -> &[Core] {
@@ -40,6 +41,12 @@ impl PerfEvent {
             Some(model) => work(&Core::of_model(model)?),
             None => work(self.cores()),
         })
+    }
+
+    /// The kernel's word on a machine whose sysfs shows no core PMU, to explain other failures.
+    fn lack_of_pmu(&self) -> Option<Error> {
+        let ask = || self.cores()[0].pmu.is_none().then(|| probe::hardware(&self.host).err())?;
+        self.lack_of_pmu.get_or_init(|| Box::new(ask())).clone()
     }
 
     fn libpfm(&self) -> Result<&Libpfm, &Error> {
@@ -104,8 +111,8 @@ impl Component for PerfEvent {
             Err(reason) => format!("none: {reason}"),
         };
         let fast_read = if probe::user_reads() { "yes" } else { "no" };
-        let tables: Option<Vec<_>> = self.cores().iter().map(|core| core.table).collect();
-        let tables = tables.unwrap_or_else(|| vec![&GENERIC]);
+        let generic = || vec![Table::generic(self.cores()[0].id.as_ref())];
+        let tables = cores::tables(self.cores()).unwrap_or_else(generic);
         let names: Vec<_> = tables.iter().map(|table| table.name).collect();
         vec![
             ("Hardware counters".to_owned(), counters),

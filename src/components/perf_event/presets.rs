@@ -1,41 +1,42 @@
 //! A preset's formula on this CPU: from its model's table, or from the kernel's generic events.
 
 use super::PerfEvent;
-use super::cores::Core;
+use super::cores::{self, Core};
 use crate::component::{Mapping, Options};
-use crate::perf::probe;
-use crate::presets::tables::{Definition, GENERIC};
+use crate::presets::tables::{Definition, Table};
 use crate::{Error, Result};
 
 impl PerfEvent {
     pub(super) fn map_preset(&self, preset: &str, options: &Options) -> Result<Mapping> {
-        let generic = GENERIC.definition(preset).map(|generic| mapping(generic.formula, [generic]));
-        if let (Some(mapping), true) = (&generic, preset.starts_with("OS_")) {
-            return Ok(mapping.clone());
+        let generic =
+            |table: &Table| table.definition(preset).map(|only| mapping(only.formula, [only]));
+        // Software events must not pay for finding out what the CPU is.
+        if preset.starts_with("OS_")
+            && let Some(mapping) = generic(Table::generic(None))
+        {
+            return Ok(mapping);
         }
         self.with_cores(options.model.as_deref(), |cores| {
-            let tables: Option<Vec<_>> = cores.iter().map(|core| core.table).collect();
-            let found = if tables.is_some() { on_each_kind(cores, preset) } else { generic };
-            if let Some(mapping) = found {
-                return Ok(mapping);
-            }
-            if options.model.is_none() {
-                probe::hardware(&self.host)?;
-            }
-            Err(match tables.as_deref() {
-                Some([table, ..]) => Error::unavailable(match table.why_left_out(preset) {
-                    Some(why) => {
-                        format!("left out on {}: {}", table.name, why.trim_end_matches('.'))
-                    }
-                    None => format!("{} has no event that measures it", table.name),
-                }),
-                _ => Error::unavailable(
-                    "this CPU model has no table, and no generic event measures it",
-                )
-                .with_remedy("use one of the events that counters-native-avail lists"),
-            })
+            let (mapping, table) = match cores::tables(cores) {
+                Some(tables) => (on_each_kind(cores, preset), Some(tables[0])),
+                None => (generic(Table::generic(cores[0].id.as_ref())), None),
+            };
+            let is_here = options.model.is_none();
+            let no_pmu = || is_here.then(|| self.lack_of_pmu()).flatten();
+            mapping.ok_or_else(|| no_pmu().unwrap_or_else(|| undefined(preset, table)))
         })?
     }
+}
+
+fn undefined(preset: &str, table: Option<&Table>) -> Error {
+    let Some(table) = table else {
+        return Error::unavailable("this CPU model has no table, and no generic event measures it")
+            .with_remedy("use one of the events that counters-native-avail lists");
+    };
+    Error::unavailable(match table.why_left_out(preset) {
+        Some(why) => format!("left out on {}: {}", table.name, why.trim_end_matches('.')),
+        None => format!("{} has no event that measures it", table.name),
+    })
 }
 
 /// The kinds of core are summed term by term, so that each term's times tell what was missed.

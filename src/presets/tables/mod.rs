@@ -74,6 +74,15 @@ impl Table {
         MODELS.iter().find(|table| table.cpus.iter().any(|cpus| cpus.include(id)))
     }
 
+    /// The presets that the kernel's generic events give on this vendor's CPUs.
+    pub(crate) fn generic(id: Option<&CpuId>) -> &'static Self {
+        match id {
+            Some(CpuId::X86(id)) if id.vendor == "GenuineIntel" => &GENERIC_INTEL,
+            Some(CpuId::Arm(_)) => &GENERIC_ARM,
+            _ => &GENERIC,
+        }
+    }
+
     pub(crate) fn efficiency_cores(&self) -> Option<&'static Self> {
         Self::named(self.efficiency_cores?)
     }
