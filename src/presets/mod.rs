@@ -1,7 +1,9 @@
 //! Presets: names that mean the same thing on every machine.
 
 mod catalogue;
+pub(crate) mod definitions;
 pub(crate) mod formula;
+pub(crate) mod groups;
 pub(crate) mod tables;
 
 pub use catalogue::Preset;

@@ -3,12 +3,14 @@
 mod gpus;
 mod resolve;
 mod suggest;
+mod user;
 
 use std::sync::Arc;
 
 use once_cell::race::OnceBox;
 
 use crate::component::{Component, Options};
+use crate::presets::definitions::Definitions;
 use crate::{Error, EventInfo, Host, Result};
 
 /// The components that event names are looked up in.
@@ -29,6 +31,7 @@ pub struct Registry {
     /// A set reads its components in this order and starts them in the reverse, so the
     /// cheapest come first.
     components: Vec<Arc<dyn Component>>,
+    definitions: Arc<OnceBox<Result<Definitions>>>,
 }
 
 /// What a name stands for on this machine.
@@ -55,7 +58,7 @@ impl Registry {
 
     /// The built-in components, over `host`.
     pub fn new(host: Host) -> Self {
-        Self { components: crate::components::built_in(&host), host }
+        Self { components: crate::components::built_in(&host), host, definitions: Arc::default() }
     }
 
     /// Adds a component. Its name must be new, and of lower-case letters, digits and `_`.

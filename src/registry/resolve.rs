@@ -13,7 +13,7 @@ pub(crate) struct Resolved {
     pub(crate) info: EventInfo,
     pub(crate) formula: Formula<Owned>,
     /// The formula as written, for a preset.
-    text: Option<String>,
+    pub(super) text: Option<String>,
 }
 
 impl Resolved {
@@ -22,7 +22,7 @@ impl Resolved {
     }
 
     /// A computed event is as wide, as slow and as doubtful as any of its operands.
-    fn computed(mut info: EventInfo, formula: Formula<Owned>, text: String) -> Self {
+    pub(super) fn computed(mut info: EventInfo, formula: Formula<Owned>, text: String) -> Self {
         let operands = formula.operands();
         let natives = || operands.iter().map(|(_, native)| &native.info);
         let joined = |texts: Vec<&String>, gap: &str| {
@@ -57,6 +57,11 @@ impl Registry {
         let (prefix, name) = split_component(written)?;
         let only = prefix.map(|prefix| self.position(prefix)).transpose()?;
         let qualified = Qualified::parse(name);
+        if only.is_none()
+            && let Some(resolved) = self.resolve_users(&qualified, options)?
+        {
+            return Ok(resolved);
+        }
         let resolved = match (Preset::named(qualified.base), only) {
             (Some(preset), _) => self.resolve_preset(preset, qualified, only, options).map(Some),
             (None, Some(at)) => self.resolve_in(at, name, options).and_then(|found| match found {

@@ -10,6 +10,8 @@ impl Registry {
         let mut known = Vec::new();
         if only.is_none() {
             known.extend(Preset::all().iter().map(|preset| preset.name.to_owned()));
+            let own = self.definitions().into_iter().flat_map(|file| &file.presets);
+            known.extend(own.map(|preset| preset.name.clone()));
         }
         for (at, component) in self.components().enumerate() {
             // A slip of the finger is no reason to load a GPU library.

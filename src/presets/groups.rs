@@ -1,0 +1,228 @@
+//! Groups: events that are counted together, and the figures that follow from them.
+
+use super::definitions::{Place, SECONDS};
+use super::formula::Formula;
+use crate::event::measure::{Measure, Number};
+use crate::{Error, Result};
+
+/// A built-in group or one of the user's, from [`Registry::group`](crate::Registry::group).
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    /// In upper case.
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) caveat: Option<String>,
+    /// Events that are shown as they are.
+    pub(crate) events: Vec<String>,
+    pub(crate) figures: Vec<Figure>,
+    /// Where the user defined it.
+    pub(crate) place: Option<Place>,
+}
+
+/// A formula over events and the elapsed seconds.
+#[derive(Clone, Debug)]
+pub(crate) struct Figure {
+    pub(crate) name: String,
+    pub(crate) unit: String,
+    /// The formula as written.
+    pub(crate) text: String,
+    pub(super) formula: Formula<String>,
+    /// The position of an earlier figure. This one is used only where that one cannot be.
+    pub(super) instead_of: Option<usize>,
+}
+
+/// The part of a group that works on one machine.
+#[derive(Debug, Default)]
+pub(crate) struct Selection {
+    /// The events to count, each once.
+    pub(crate) events: Vec<String>,
+    /// The name of each figure or event that does not work, and why.
+    pub(crate) left_out: Vec<(String, Error)>,
+}
+
+/// A figure's value. It is as good as the worst of its events, and missing after a division by 0.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Derived<'a> {
+    pub(crate) figure: &'a Figure,
+    pub(crate) measure: Measure,
+}
+
+impl Figure {
+    pub(crate) fn events(&self) -> impl Iterator<Item = &str> {
+        let names = self.formula.operands().into_iter().map(String::as_str);
+        names.filter(|name| !name.eq_ignore_ascii_case(SECONDS))
+    }
+}
+
+impl Group {
+    /// Chooses the events to count, asking `can_count` once about each. It fails if none is left.
+    pub(crate) fn select(
+        &self,
+        mut can_count: impl FnMut(&str) -> Result<()>,
+    ) -> Result<Selection> {
+        let mut answers: Vec<(String, Result<()>)> = Vec::new();
+        let mut ask = |event: &str| {
+            let known = answers.iter().position(|(name, _)| name.eq_ignore_ascii_case(event));
+            let at = known.unwrap_or_else(|| {
+                let answer = can_count(event).map_err(|error| self.blame(error.about(event)));
+                answers.push((event.to_owned(), answer));
+                answers.len() - 1
+            });
+            answers[at].1.clone()
+        };
+        let mut selection = Selection::default();
+        let mut served = Vec::new();
+        for figure in &self.figures {
+            let is_needless = figure.instead_of.is_some_and(|other| served[other]);
+            let outcome = if is_needless { Ok(()) } else { figure.events().try_for_each(&mut ask) };
+            served.push(outcome.is_ok());
+            match outcome {
+                Ok(()) if !is_needless => figure.events().for_each(|event| selection.add(event)),
+                // The figure that it stands in for has told the reason.
+                Err(reason) if figure.instead_of.is_none() => {
+                    selection.left_out.push((figure.name.clone(), reason));
+                }
+                _ => {}
+            }
+        }
+        for event in &self.events {
+            match ask(event) {
+                Ok(()) => selection.add(event),
+                Err(reason) => selection.left_out.push((event.clone(), reason)),
+            }
+        }
+        match selection.left_out.first() {
+            Some((_, reason)) if selection.events.is_empty() => {
+                Err(reason.clone().of_event(&format!("nothing of group {} works here", self.name)))
+            }
+            _ => Ok(selection),
+        }
+    }
+
+    /// The figures whose events all have an entry. `value_of` gives `None` for an event that was
+    /// not asked for, and must take names in any letter case.
+    pub(crate) fn derive(
+        &self,
+        value_of: impl Fn(&str) -> Option<Measure>,
+        seconds: Option<f64>,
+    ) -> Vec<Derived<'_>> {
+        let elapsed =
+            seconds.map_or(Measure::NOT_COUNTED, |s| Measure::new(Number::Real(s), 1.0, false));
+        let operand = |name: &String| {
+            if name.eq_ignore_ascii_case(SECONDS) {
+                return elapsed;
+            }
+            value_of(name).unwrap_or(Measure::NOT_COUNTED)
+        };
+        let (mut derived, mut served) = (Vec::new(), Vec::new());
+        for figure in &self.figures {
+            let is_needless = figure.instead_of.is_some_and(|other| served[other]);
+            let is_possible = figure.events().all(|event| value_of(event).is_some());
+            served.push(is_needless || is_possible);
+            if is_possible && !is_needless {
+                derived.push(Derived { figure, measure: figure.formula.evaluate(&operand) });
+            }
+        }
+        derived
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        match &self.place {
+            Some(place) => place.blame(error),
+            None => error,
+        }
+    }
+}
+
+impl Selection {
+    fn add(&mut self, event: &str) {
+        if !self.events.iter().any(|known| known.eq_ignore_ascii_case(event)) {
+            self.events.push(event.to_owned());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::presets::definitions::Definitions;
+    use crate::{Preset, Status};
+
+    fn group(name: &str) -> &'static Group {
+        Definitions::built_in().unwrap().groups.iter().find(|group| group.name == name).unwrap()
+    }
+
+    fn without(missing: &'static str) -> impl FnMut(&str) -> Result<()> {
+        move |event| if event.contains(missing) { Err(Error::unavailable("none")) } else { Ok(()) }
+    }
+
+    fn figures(name: &str, counts: &[(&str, u64)], seconds: f64) -> Vec<(&'static str, f64)> {
+        let value_of = |event: &str| {
+            let (_, count) = counts.iter().find(|(name, _)| *name == event)?;
+            Some(Measure::exact(Number::Whole(*count)))
+        };
+        let derived = group(name).derive(value_of, Some(seconds));
+        derived.iter().map(|d| (&*d.figure.name, d.measure.number.unwrap().to_f64())).collect()
+    }
+
+    #[test]
+    fn built_in_groups_name_presets_alone() {
+        let groups = &Definitions::built_in().unwrap().groups;
+        let names: Vec<_> = groups.iter().map(|group| &*group.name).collect();
+        let wanted = "IPC FLOPS_DP FLOPS_SP CACHE BRANCH TLB MEM ENERGY GPU TOPDOWN";
+        assert_eq!(names.join(" "), wanted);
+        for group in groups {
+            let events = group.figures.iter().flat_map(Figure::events);
+            for event in events.chain(group.events.iter().map(String::as_str)) {
+                assert!(Preset::named(event).is_some(), "{event}");
+            }
+        }
+    }
+
+    #[test]
+    fn figures_come_out_in_their_units() {
+        const G: u64 = 1_000_000_000;
+        let cpu = [("PAPI_TOT_INS", 24 * G), ("PAPI_TOT_CYC", 12 * G), ("OS_TASK_CLOCK", 4 * G)];
+        let values = |figures: Vec<(&str, f64)>| figures.iter().map(|f| f.1).collect::<Vec<_>>();
+        assert_eq!(values(figures("IPC", &cpu, 2.0)), [2.0, 0.5, 12.0, 3.0, 2.0]);
+        let memory = [("MEM_READ_BYTES", 8 * G), ("MEM_WRITE_BYTES", 2 * G)];
+        assert_eq!(values(figures("MEM", &memory, 2.0)), [4.0, 1.0, 5.0, 10.0]);
+        assert_eq!(figures("ENERGY", &[("CPU_ENERGY", 300)], 2.0), [("Mean CPU power", 150.0)]);
+    }
+
+    #[test]
+    fn a_missing_preset_costs_only_its_own_figures() {
+        let selection = group("CACHE").select(without("L3")).unwrap();
+        assert_eq!(selection.events.len(), 5);
+        let left_out: Vec<_> =
+            selection.left_out.iter().map(|(name, why)| format!("{name}: {why}")).collect();
+        assert_eq!(left_out, ["L3 miss rate: PAPI_L3_TCM: none", "L3 misses: PAPI_L3_TCM: none"]);
+        let nothing = group("MEM").select(without("MEM")).unwrap_err();
+        assert_eq!(nothing.message(), "nothing of group MEM works here: MEM_READ_BYTES: none");
+    }
+
+    #[test]
+    fn a_stand_in_is_used_only_where_its_figure_is_missing() {
+        let events = |missing| group("FLOPS_DP").select(without(missing)).unwrap().events;
+        assert_eq!(events("nothing"), ["PAPI_DP_OPS", "PAPI_TOT_CYC"]);
+        assert_eq!(events("DP_OPS"), ["PAPI_FP_OPS", "PAPI_TOT_CYC"]);
+        let both = [("PAPI_FP_OPS", 3_000_000_000), ("PAPI_DP_OPS", 1_000_000_000)];
+        assert_eq!(figures("FLOPS_DP", &both, 1.0), [("DP rate", 1.0)]);
+        assert_eq!(figures("FLOPS_DP", &both[..1], 1.0), [("FP rate, any precision", 3.0)]);
+    }
+
+    #[test]
+    fn a_figure_is_no_better_than_what_it_is_made_of() {
+        let status = |energy: Measure, seconds| {
+            let derived = group("ENERGY").derive(|_| Some(energy), seconds);
+            derived[0].measure.status()
+        };
+        let joules = Number::Whole(5);
+        assert_eq!(status(Measure::exact(joules), Some(1.0)), Status::Exact);
+        assert_eq!(status(Measure::new(joules, 0.5, true), Some(1.0)), Status::Estimated);
+        assert_eq!(status(Measure::NOT_COUNTED, Some(1.0)), Status::NotCounted);
+        for seconds in [None, Some(0.0), Some(f64::NAN)] {
+            assert_eq!(status(Measure::exact(joules), seconds), Status::NotCounted);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The user's own presets, and groups.
+
+use super::Registry;
+use super::resolve::{Owned, Resolved};
+use crate::component::Options;
+use crate::event::name::Qualified;
+use crate::presets::definitions::{Definitions, UserPreset};
+use crate::presets::formula::{Formula, Operator};
+use crate::presets::groups::Group;
+use crate::{Error, EventInfo, Kind, Preset, Result};
+
+impl Registry {
+    /// The user's file, read once. A mistake in it fails every look-up, because the file may
+    /// be meant to replace any preset.
+    pub(crate) fn definitions(&self) -> Result<&Definitions> {
+        let loaded = self.definitions.get_or_init(|| Box::new(Definitions::of_user(&self.host)));
+        loaded.as_ref().map_err(Error::clone)
+    }
+
+    /// The built-in groups that the user has not replaced, then the user's.
+    pub(crate) fn groups(&self) -> Result<Vec<&Group>> {
+        let own = &self.definitions()?.groups;
+        let is_kept = |group: &&Group| own.iter().all(|other| other.name != group.name);
+        Ok(Definitions::built_in()?.groups.iter().filter(is_kept).chain(own).collect())
+    }
+
+    /// The group with this name, in any letter case.
+    pub(crate) fn group(&self, name: &str) -> Result<&Group> {
+        let groups = self.groups()?;
+        let found = groups.iter().find(|group| group.name.eq_ignore_ascii_case(name.trim()));
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = groups.iter().map(|group| &*group.name).collect();
+            Error::invalid(format!("unknown group {name:?}"))
+                .with_remedy(format!("the groups are {}", names.join(", ")))
+        })
+    }
+
+    /// `None` if the user has no preset of this name. Its qualifiers go to each operand.
+    pub(super) fn resolve_users(
+        &self,
+        name: &Qualified<'_>,
+        options: &Options,
+    ) -> Result<Option<Resolved>> {
+        let preset = self.definitions()?.preset(name.base);
+        let expanded = preset.map(|preset| self.expand(preset, &name.suffix(), options));
+        expanded.transpose().map_err(|error| error.about(name.base))
+    }
+
+    fn expand(&self, preset: &UserPreset, suffix: &str, options: &Options) -> Result<Resolved> {
+        let UserPreset { name, place, .. } = preset;
+        let replaced = Preset::named(name);
+        if replaced.is_none() && matches!(self.components[0].resolve(name, options), Ok(Some(_))) {
+            return Err(place
+                .mistake(format!("{name} is a native event already"))
+                .with_remedy("give the preset another name"));
+        }
+        let mut caveats: Vec<_> = preset.caveat.iter().cloned().collect();
+        caveats.extend(replaced.map(|_| format!("{} replaces the built-in definition.", place.0)));
+        let mut signed = preset.signed;
+        let formula = preset.formula.substitute(&mut |operand| {
+            let inner = self.resolve(&format!("{operand}{suffix}"), options);
+            let inner = inner.map_err(|error| place.blame(error))?;
+            signed |= inner.info.kind == Kind::Ratio;
+            let is_preset = inner.text.is_some();
+            caveats.extend(inner.info.caveat.filter(|new| is_preset && !caveats.contains(new)));
+            Ok::<_, Error>(inner.formula)
+        })?;
+        // Only a counter is kept from going below zero.
+        let kind = if signed { Kind::Ratio } else { kind_of(&formula).unwrap_or_default() };
+        if let Some(fixed) = replaced.map(|preset| preset.kind).filter(|fixed| *fixed != kind) {
+            let (fixed, kind) = (fixed.name(), kind.name());
+            return Err(place.mistake(format!("{name} is a {fixed}, but this is a {kind}")));
+        }
+        let mut info = EventInfo::new(name, &preset.description);
+        info = info.with_unit(&preset.unit).with_kind(kind);
+        info.caveat = Some(caveats.join(" ")).filter(|text| !text.is_empty());
+        Ok(Resolved::computed(info, formula, preset.text.clone()))
+    }
+}
+
+/// `None` for a constant. Only weighted sums of counters can be added up over intervals.
+fn kind_of(formula: &Formula<Owned>) -> Option<Kind> {
+    use Operator::{Add, Divide, Multiply, Subtract};
+    match formula {
+        Formula::Constant(_) => None,
+        Formula::Operand((_, native)) => Some(native.info.kind),
+        Formula::Operation(operator, sides) => {
+            match (operator, kind_of(&sides[0]), kind_of(&sides[1])) {
+                (_, None, None) => None,
+                (_, Some(Kind::Gauge) | None, Some(Kind::Gauge) | None) => Some(Kind::Gauge),
+                (Multiply | Divide, kind, None) | (Multiply, None, kind) => kind,
+                (Add | Subtract, Some(Kind::Counter), Some(Kind::Counter)) => Some(Kind::Counter),
+                _ => Some(Kind::Ratio),
+            }
+        }
+    }
+}
