@@ -1,4 +1,5 @@
 //! The `counters-*` commands. Only their binaries use this module; it is no part of the API.
 
+pub mod avail;
 mod shell;
 pub mod stat;

@@ -69,6 +69,12 @@ pub trait Component: Send + Sync {
         None
     }
 
+    /// Whether opening this event takes so long that a listing of thousands cannot try each.
+    #[doc(hidden)]
+    fn is_costly_to_try(&self, _event: &EventInfo) -> bool {
+        false
+    }
+
     #[doc(hidden)]
     fn notifies_overflow(&self) -> bool {
         false

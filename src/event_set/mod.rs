@@ -5,6 +5,8 @@ mod plan;
 mod sources;
 
 pub use builder::Builder;
+#[cfg(feature = "cli")]
+pub(crate) use plan::MAX_EVENTS;
 pub use plan::Plan;
 
 use crate::component::{Sample, Source};

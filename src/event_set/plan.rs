@@ -10,7 +10,7 @@ use crate::event::measure::{Measure, Number};
 use crate::presets::formula::Formula;
 use crate::{Error, ErrorKind, EventInfo, Kind, Reading, Readings, Result, Target};
 
-const MAX_EVENTS: usize = 4096;
+pub(crate) const MAX_EVENTS: usize = 4096;
 
 /// The resolved events of a set. It is cheap to clone, and any thread can open it.
 ///

@@ -63,11 +63,7 @@ impl Core {
 
     /// The cores of a machine that is not this one.
     pub(super) fn of_model(model: &str) -> Result<Vec<Self>> {
-        let table = Table::named(model).ok_or_else(|| {
-            let known: Vec<_> = Table::models().iter().map(|table| table.name).collect();
-            Error::unavailable(format!("unknown CPU model {model:?}"))
-                .with_remedy(format!("the models are {}", known.join(", ")))
-        })?;
+        let table = Table::find(model)?;
         let core = |name, table| Self::new(name, None, None, Some(table));
         Ok(match table.efficiency_cores() {
             Some(small) => vec![core(PERFORMANCE, table), core(EFFICIENCY, small)],

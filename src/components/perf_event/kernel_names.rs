@@ -42,7 +42,7 @@ impl PerfEvent {
         let Some((name, id)) = tracepoint::find(&self.host, base, event)? else { return Ok(None) };
         let modes = kernel_only(modes::parse(suffix, options.domain)?)?;
         let encoding = Encoding::new(abi::PERF_TYPE_TRACEPOINT, id, modes, Counters::Software);
-        Ok(Some(native(EventInfo::new(name, "Kernel tracepoint"), encoding.into(), options)))
+        Ok(Some(native(EventInfo::new(name, tracepoint::DESCRIPTION), encoding.into(), options)))
     }
 
     pub(super) fn list_kernel_names(&self, visit: &mut dyn FnMut(EventInfo)) {
@@ -61,7 +61,7 @@ impl PerfEvent {
             }
         }
         for name in tracepoint::all(&self.host) {
-            visit(EventInfo::new(name, "Kernel tracepoint"));
+            visit(EventInfo::new(name, tracepoint::DESCRIPTION));
         }
     }
 

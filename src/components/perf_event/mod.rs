@@ -121,6 +121,11 @@ impl Component for PerfEvent {
         ]
     }
 
+    /// Closing a tracepoint waits for every CPU to leave it.
+    fn is_costly_to_try(&self, event: &EventInfo) -> bool {
+        event.description == tracepoint::DESCRIPTION
+    }
+
     fn notifies_overflow(&self) -> bool {
         true
     }

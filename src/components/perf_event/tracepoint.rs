@@ -4,6 +4,7 @@ use std::io::ErrorKind::PermissionDenied;
 
 use crate::{Error, ErrorKind, Host, Result};
 
+pub(super) const DESCRIPTION: &str = "Kernel tracepoint";
 const FOLDERS: [&str; 2] = ["/sys/kernel/tracing/events", "/sys/kernel/debug/tracing/events"];
 
 fn folder(host: &Host) -> Option<&'static str> {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::host::cpu_id::CpuId;
+use crate::{Error, Result};
 
 /// The presets of one kind of core, and the native events that they need.
 #[derive(Debug)]
@@ -67,6 +68,15 @@ impl Table {
         }
         let is_meant = |known: &&str| letters(known).eq(letters(name));
         MODELS.iter().find(|table| is_meant(&table.name) || table.aliases.iter().any(is_meant))
+    }
+
+    /// As [`Table::named`], with an error that lists the models.
+    pub(crate) fn find(model: &str) -> Result<&'static Self> {
+        Self::named(model).ok_or_else(|| {
+            let known: Vec<_> = Self::models().iter().map(|table| table.name).collect();
+            Error::unavailable(format!("unknown CPU model {model:?}"))
+                .with_remedy(format!("the models are {}", known.join(", ")))
+        })
     }
 
     /// On a hybrid Intel CPU, whose cores all give one identity, the performance cores' table.

@@ -1,0 +1,5 @@
+//! Lists the native events of each component.
+
+fn main() -> std::process::ExitCode {
+    hwcounters::cli::avail::natives::main()
+}

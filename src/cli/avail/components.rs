@@ -1,0 +1,164 @@
+//! `counters-component-avail`: which components work here, and why the others do not.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde_json::{Map, Value, json};
+
+use super::entry::try_building;
+use super::subject::{Subject, is_gpu};
+use super::{FORMAT, THIN_RULE, header, standard_output};
+use crate::cli::shell::{self, Failure};
+use crate::component::{Component, Device, Options, Query};
+use crate::{Machine, Preset, Registry, Result};
+
+/// Where descriptions begin, and what follows beneath them.
+const INDENT: &str = "                                ";
+
+/// Show the machine, which components work on it, and why the others do not
+#[derive(clap::Parser)]
+#[command(name = "counters-component-avail", version)]
+struct Arguments {
+    /// Also show each device's details, and what a disabled component has found
+    #[arg(short, long)]
+    detail: bool,
+    /// Write one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+/// Runs the command.
+pub fn main() -> ExitCode {
+    shell::run(component_avail)
+}
+
+fn component_avail(arguments: Arguments) -> Result<ExitCode, Failure> {
+    let reports = examine_all();
+    let mut out = standard_output();
+    if arguments.json {
+        let components: Value = reports.iter().map(Report::json).collect();
+        let host = header::json(&Machine::detect());
+        shell::write_json(
+            &mut out,
+            &json!({"format": FORMAT, "host": host, "components": components}),
+        )?;
+    } else {
+        header::write(
+            &mut out,
+            "Components, and the machine that they were tried on.",
+            &Subject::Here,
+        )?;
+        writeln!(out, "\nCompiled-in components:")?;
+        reports.iter().try_for_each(|report| report.write_status(&mut out, arguments.detail))?;
+        writeln!(out, "\nActive components:")?;
+        let mut active = reports.iter().filter(|report| report.status.is_ok());
+        active.try_for_each(|report| report.write_abilities(&mut out, arguments.detail))?;
+        writeln!(out, "{THIN_RULE}")?;
+    }
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A GPU library takes tenths of a second to start, so each starts on a thread of its own.
+fn examine_all() -> Vec<Report> {
+    std::thread::scope(|threads| {
+        let begin = |component: &'static dyn Component| {
+            let spawn =
+                || std::thread::Builder::new().spawn_scoped(threads, move || Report::of(component));
+            (component, is_gpu(component).then(spawn).and_then(io::Result::ok))
+        };
+        let begun: Vec<_> = Registry::global().components().map(begin).collect();
+        let reports = begun.into_iter().map(|(component, thread)| {
+            thread.and_then(|thread| thread.join().ok()).unwrap_or_else(|| Report::of(component))
+        });
+        reports.collect()
+    })
+}
+
+struct Report {
+    component: &'static dyn Component,
+    status: Result<()>,
+    native_events: usize,
+    presets: usize,
+    devices: Vec<Device>,
+    details: Vec<(String, String)>,
+}
+
+impl Report {
+    fn of(component: &'static dyn Component) -> Self {
+        let (status, mut details) = (component.check(), component.details());
+        let (mut native_events, mut presets) = (0, 0);
+        if status.is_ok() {
+            let listed = component.list(&Query::default(), &mut |_| native_events += 1);
+            details.extend(listed.err().map(|error| ("Listing failed".into(), error.to_string())));
+            presets = Preset::all().iter().filter(|preset| provides(component, preset)).count();
+        }
+        Self { component, status, native_events, presets, devices: component.devices(), details }
+    }
+
+    fn write_name(&self, out: &mut impl Write) -> io::Result<()> {
+        writeln!(out, "Name:   {:<23} {}", self.component.name(), self.component.description())
+    }
+
+    fn write_status(&self, out: &mut impl Write, in_detail: bool) -> io::Result<()> {
+        self.write_name(out)?;
+        let Err(error) = &self.status else { return Ok(()) };
+        writeln!(out, "   \\-> Disabled: {}", error.message())?;
+        if let Some(remedy) = error.remedy() {
+            writeln!(out, "       Remedy:   {remedy}")?;
+        }
+        if in_detail { self.write_findings(out, true) } else { Ok(()) }
+    }
+
+    fn write_abilities(&self, out: &mut impl Write, in_detail: bool) -> io::Result<()> {
+        self.write_name(out)?;
+        writeln!(out, "{INDENT}Native: {}, Preset: {}", self.native_events, self.presets)?;
+        self.write_findings(out, in_detail)?;
+        writeln!(out)
+    }
+
+    fn write_findings(&self, out: &mut impl Write, in_detail: bool) -> io::Result<()> {
+        for (label, value) in &self.details {
+            writeln!(out, "{INDENT}{label}: {value}")?;
+        }
+        for Device { class, name, id, details } in &self.devices {
+            let id = if id.is_empty() { String::new() } else { format!(" ({id})") };
+            writeln!(out, "{INDENT}Device: {class} {name}{id}")?;
+            for (label, value) in details.iter().filter(|_| in_detail) {
+                writeln!(out, "{INDENT}    {label}: {value}")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn json(&self) -> Value {
+        let object = |pairs: &[(String, String)]| -> Map<_, _> {
+            pairs.iter().map(|(label, value)| (label.clone(), value.as_str().into())).collect()
+        };
+        let device = |Device { class, name, id, details }: &Device| json!({"class": class, "name": name, "id": id, "details": object(details)});
+        let mut json = json!({
+            "name": self.component.name(),
+            "description": self.component.description(),
+            "active": self.status.is_ok(),
+            "native_events": self.native_events,
+            "presets": self.presets,
+            "devices": self.devices.iter().map(device).collect::<Value>(),
+            "details": object(&self.details),
+        });
+        if let Err(error) = &self.status {
+            (json["reason"], json["remedy"]) = (error.message().into(), error.remedy().into());
+        }
+        json
+    }
+}
+
+/// A set of the preset is built, unless that is costly: then the chip need only define it.
+fn provides(component: &dyn Component, preset: &Preset) -> bool {
+    let name = format!("{}:::{}", component.name(), preset.name);
+    let described = || Registry::global().describe(&name, &Options::default());
+    component.offers(preset.name)
+        && described().is_ok_and(|event| {
+            event.natives.iter().any(|native| component.is_costly_to_try(native))
+                || try_building(&name, &[]).is_ok()
+        })
+}
