@@ -8,7 +8,8 @@ pub fn touch_pages(count: usize) {
     // SAFETY: the mapping is new, written only within its length, and unmapped before returning.
     unsafe {
         let size = libc::sysconf(libc::_SC_PAGESIZE) as usize;
-        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         let pages = libc::mmap(std::ptr::null_mut(), count * size, protection, flags, -1, 0);
         assert_ne!(pages, libc::MAP_FAILED);
         libc::madvise(pages, count * size, libc::MADV_NOHUGEPAGE);
@@ -51,6 +52,7 @@ pub fn in_own_process(prepare: impl FnOnce(&mut Command), body: impl FnOnce()) {
     command.args([&test, "--exact", "--include-ignored", "--nocapture"]).env(MARK, &test);
     prepare(&mut command);
     let output = command.output().unwrap();
-    let (out, err) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let (out, err) =
+        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success() && out.contains(&format!("finished {test}")), "{out}{err}");
 }

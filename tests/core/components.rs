@@ -1,0 +1,183 @@
+//! Users' own components, and how a set drives several.
+
+use std::sync::{Arc, Mutex};
+
+use hwcounters::component::{
+    Component, Device, Mapping, Native, Options, Query, Request, Sample, Source,
+};
+use hwcounters::{
+    Error, ErrorKind, EventInfo, EventSet, Host, Kind, Readings, Registry, Result, Status,
+};
+
+use crate::faults::assert_error;
+use crate::measure;
+
+/// What has been called, and the one call that is to fail.
+#[derive(Default)]
+struct Script {
+    calls: Vec<String>,
+    failing: Option<String>,
+}
+
+/// Counts its own reads. As a GPU component, `level` is 1000 times its GPUs plus the device asked for.
+#[derive(Clone)]
+struct Scripted {
+    name: &'static str,
+    gpus: Option<(&'static str, usize)>,
+    script: Arc<Mutex<Script>>,
+    reads: u64,
+    levels: Vec<Option<u64>>,
+}
+
+impl Scripted {
+    fn call(&self, what: &str) -> Result<()> {
+        let (mut script, call) = (self.script.lock().unwrap(), format!("{} {what}", self.name));
+        script.calls.push(call.clone());
+        script
+            .failing
+            .take_if(|failing| *failing == call)
+            .map_or(Ok(()), |_| Err(Error::new(ErrorKind::System, call)))
+    }
+}
+
+impl Component for Scripted {
+    fn name(&self) -> &str {
+        self.name
+    }
+    fn description(&self) -> &str {
+        "scripted"
+    }
+    fn check(&self) -> Result<()> {
+        self.call("check")
+    }
+    fn list(&self, _: &Query, _: &mut dyn FnMut(EventInfo)) -> Result<()> {
+        self.call("list")
+    }
+    fn resolve(&self, name: &str, _: &Options) -> Result<Option<Native>> {
+        self.call("resolve")?;
+        let info = EventInfo::new(name, "");
+        Ok(match name.split_once(":device=").unwrap_or((name, "0")) {
+            ("reads", _) => Some(Native::new(info, None::<u64>)),
+            ("level", device) => {
+                let level = 1000 * self.devices().len() as u64 + device.parse::<u64>().unwrap();
+                Some(Native::new(info.with_kind(Kind::Gauge), Some(level)))
+            }
+            _ => None,
+        })
+    }
+    fn open(&self, request: &Request<'_>) -> Result<Box<dyn Source>> {
+        self.call("open")?;
+        let levels = request.payloads()?.into_iter().copied().collect();
+        Ok(Box::new(Self { levels, ..self.clone() }))
+    }
+    fn offers(&self, preset: &str) -> bool {
+        self.gpus.is_some() && preset == "GPU_POWER"
+    }
+    fn map(&self, _: &str, _: &str, _: &Options) -> Result<Mapping> {
+        Ok(Mapping::new("level / 2"))
+    }
+    fn devices(&self) -> Vec<Device> {
+        vec![Device::default(); self.gpus.map_or(0, |(_, count)| count)]
+    }
+    fn gpu_vendor(&self) -> Option<&str> {
+        self.gpus.map(|(vendor, _)| vendor)
+    }
+}
+
+impl Source for Scripted {
+    fn start(&mut self, _: &mut [Sample]) -> Result<()> {
+        self.reads = 0;
+        self.call("start")
+    }
+    fn read(&mut self, samples: &mut [Sample]) -> Result<()> {
+        self.reads += 1;
+        for (sample, level) in samples.iter_mut().zip(&self.levels) {
+            *sample = Sample::count(level.unwrap_or(self.reads));
+        }
+        self.call("read")
+    }
+}
+
+type Entry = (&'static str, Option<(&'static str, usize)>);
+
+fn registry(components: &[Entry]) -> (Registry, Arc<Mutex<Script>>) {
+    let (mut registry, script) =
+        (Registry::new(Host::at("/nonexistent")), Arc::<Mutex<Script>>::default());
+    for &(name, gpus) in components {
+        let script = Arc::clone(&script);
+        registry.register(Scripted { name, gpus, script, reads: 0, levels: vec![] }).unwrap();
+    }
+    (registry, script)
+}
+
+fn build(registry: &Registry, names: &[&str]) -> Result<EventSet> {
+    EventSet::builder().registry(registry).events(names).build()
+}
+
+fn calls(script: &Mutex<Script>) -> Vec<String> {
+    std::mem::take(&mut script.lock().unwrap().calls)
+}
+
+#[test]
+fn a_cpu_event_touches_no_other_component() {
+    let (registry, script) = registry(&[("a", None), ("b", Some(("x", 1)))]);
+    measure(&mut build(&registry, &["OS_PAGE_FAULTS", "task-clock"]).unwrap(), || ());
+    assert_eq!(calls(&script), [""; 0]);
+}
+
+#[test]
+fn sources_start_in_reverse_and_a_failed_start_rolls_back() {
+    let (registry, script) = registry(&[("a", None), ("b", None)]);
+    let mut set = build(&registry, &["b:::reads", "OS_TASK_CLOCK", "a:::reads"]).unwrap();
+    calls(&script);
+    script.lock().unwrap().failing = Some("a start".into());
+    assert_error(set.start(), ErrorKind::System, &["a start"]);
+    assert_eq!(calls(&script), ["b start", "a start", "b read"]);
+    let readings = measure(&mut set, || ());
+    assert_eq!(calls(&script), ["b start", "a start", "a read", "b read"]);
+    assert!(readings.iter().all(|reading| reading.count() > Some(0)));
+}
+
+#[test]
+fn a_failed_stop_loses_that_component_s_values_alone() {
+    let (registry, script) = registry(&[("a", None), ("b", None)]);
+    let mut set = build(&registry, &["a:::reads", "b:::reads"]).unwrap();
+    set.start().unwrap();
+    script.lock().unwrap().failing = Some("a read".into());
+    assert_error(set.stop(), ErrorKind::System, &["a read"]);
+    let readings = set.read().unwrap();
+    assert_eq!((readings[0].status(), readings[1].count()), (Status::NotCounted, Some(1)));
+    assert_eq!(measure(&mut set, || ())[0].count(), Some(1));
+}
+
+#[test]
+fn gauges_are_never_summed() {
+    let (registry, _) = registry(&[("a", None)]);
+    let (mut set, mut totals) =
+        (build(&registry, &["reads", "level:device=7"]).unwrap(), Readings::default());
+    set.start().unwrap();
+    (0..3).for_each(|_| set.accumulate(&mut totals).unwrap());
+    assert_eq!((totals[0].count(), totals[1].count()), (Some(3), Some(7)));
+}
+
+#[test]
+fn ambiguous_event_names_and_taken_component_names_are_refused() {
+    let (mut registry, script) = registry(&[("a", None), ("b", None)]);
+    assert_error(
+        build(&registry, &["reads"]),
+        ErrorKind::InvalidInput,
+        &["a:::reads or b:::reads"],
+    );
+    let again = Scripted { name: "perf_event", gpus: None, script, reads: 0, levels: vec![] };
+    assert_error(registry.register(again), ErrorKind::InvalidInput, &["registered already"]);
+}
+
+#[test]
+fn presets_number_all_vendors_gpus_in_one_row() {
+    let (registry, _) = registry(&[("a", Some(("x", 2))), ("b", Some(("y", 3)))]);
+    let names = ["GPU_POWER", "GPU_POWER:device=1", "gpu_power:DEVICE=2", "GPU_POWER:device=4"];
+    let readings = measure(&mut build(&registry, &names).unwrap(), || ());
+    let watts: Vec<_> = readings.iter().map(|reading| reading.value().unwrap()).collect();
+    assert_eq!((watts, readings[0].unit()), (vec![1000.0, 1000.5, 1500.0, 1501.0], "W"));
+    assert_error(build(&registry, &["GPU_POWER:device=5"]), ErrorKind::NoSuchTarget, &["0 to 4"]);
+}

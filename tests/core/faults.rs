@@ -1,0 +1,137 @@
+//! Bad input and hostile surroundings: each error names its cause and its cure.
+
+use hwcounters::{Error, ErrorKind, EventSet, Host, Preset, Registry, Target};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use crate::support::in_own_process;
+use crate::{measure, open_descriptors};
+
+#[track_caller]
+pub fn assert_error<T: std::fmt::Debug>(result: Result<T, Error>, kind: ErrorKind, words: &[&str]) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    for word in words {
+        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
+    }
+}
+
+#[test]
+fn an_unknown_event_names_the_closest() {
+    for (typed, meant) in [
+        ("PAPI_TOT_CYCL", "did you mean PAPI_TOT_CYC"),
+        ("tot_ins", "did you mean PAPI_TOT_INS"),
+        ("page-fault:u", "did you mean page-faults"),
+        ("perf_event:::cylces", "did you mean cycles"),
+        ("cycles,instructions", "a name of its own"),
+        ("nosuch:::cycles", "the components are perf_event"),
+    ] {
+        assert_error(EventSet::new([typed]), ErrorKind::UnknownEvent, &[meant]);
+    }
+}
+
+#[test]
+fn malformed_requests_are_refused() {
+    let invalid =
+        |names: &[&str], words| assert_error(EventSet::new(names), ErrorKind::InvalidInput, words);
+    invalid(&[], &["1 to 4096"]);
+    invalid(&["faults"; 4097], &["1 to 4096"]);
+    invalid(&[" "], &["empty"]);
+    invalid(&["OS_PAGE_FAULTS:x"], &["OS_PAGE_FAULTS", "unknown qualifier :x"]);
+    invalid(&["context-switches:u"], &["always read 0"]);
+    invalid(&["task-clock:k"], &["cannot tell"]);
+}
+
+#[test]
+fn a_missing_target_is_named() {
+    for target in
+        [Target::Pid(0x7fff_fff0), Target::Tid(u32::MAX), Target::Tid(0), Target::Cpu(9999)]
+    {
+        let set = EventSet::builder().event("OS_PAGE_FAULTS").target(target).build();
+        assert_error(set, ErrorKind::NoSuchTarget, &["there is no"]);
+    }
+}
+
+#[test]
+fn a_cpu_preset_either_counts_or_says_why_not() {
+    let is_cpu = |preset: &&Preset| {
+        preset.name.starts_with("PAPI_") && !preset.name.contains("CUDA")
+            || preset.name.starts_with("OS_")
+    };
+    let mut counted = 0;
+    for preset in Preset::all().iter().filter(is_cpu) {
+        match EventSet::new([preset.name]) {
+            Ok(mut set) => {
+                assert!(measure(&mut set, || ())[0].value().is_some(), "{}", preset.name);
+                counted += 1;
+            }
+            Err(error) => assert!(error.message().contains(preset.name), "{error}"),
+        }
+    }
+    assert!(counted >= 4);
+}
+
+#[test]
+fn the_descriptor_limit_is_named_and_nothing_leaks() {
+    in_own_process(
+        |_| (),
+        || {
+            let mut first = EventSet::new(["OS_PAGE_FAULTS"]).unwrap();
+            let before = open_descriptors();
+            let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+            let lowest_free = std::os::fd::AsRawFd::as_raw_fd(&std::fs::File::open("/").unwrap());
+            let limit = lowest_free as u64 + 2;
+            setrlimit(Resource::RLIMIT_NOFILE, limit, hard).unwrap();
+            let set = EventSet::new(["faults", "minor-faults", "major-faults", "task-clock"]);
+            assert_error(set, ErrorKind::Limit, &[&format!("limit of {limit}"), "ulimit -n"]);
+            assert!(measure(&mut first, || ())[0].count().is_some());
+            setrlimit(Resource::RLIMIT_NOFILE, soft, hard).unwrap();
+            assert_eq!(open_descriptors(), before);
+        },
+    );
+}
+
+#[test]
+fn a_seccomp_filter_disables_the_component_and_is_named() {
+    let statement = |code: u32, k: u32, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut filter = [
+        statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        statement(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_perf_event_open as u32, 1),
+        statement(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        statement(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let filtered_thread = move || {
+        let program = libc::sock_fprog { len: 4, filter: filter.as_mut_ptr() };
+        // SAFETY: the program outlives the call, and binds this thread alone.
+        unsafe {
+            assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+            assert_eq!(
+                libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &raw const program),
+                0
+            );
+        }
+        let check = Registry::global().component("perf_event").unwrap().check();
+        assert_error(check, ErrorKind::Permission, &["seccomp", "--cap-add PERFMON"]);
+    };
+    std::thread::spawn(filtered_thread).join().unwrap();
+}
+
+#[test]
+fn the_system_call_decides_and_not_the_paranoid_setting() {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::create_dir_all(root.path().join("proc/sys/kernel")).unwrap();
+    std::fs::write(root.path().join("proc/sys/kernel/perf_event_paranoid"), "3").unwrap();
+    let registry = Registry::new(Host::at(root.path()));
+    assert_eq!(registry.component("perf_event").unwrap().check(), Ok(()));
+}
+
+#[test]
+fn overflow_is_refused_where_it_cannot_work() {
+    let watching = |name: &str, period, target| {
+        let builder = EventSet::builder().event("faults").target(target);
+        // SAFETY: the handler does nothing.
+        unsafe { builder.on_overflow(name, period, |_| ()) }.build()
+    };
+    assert_error(watching("cs", 1, Target::Thread), ErrorKind::InvalidInput, &["not in the set"]);
+    assert_error(watching("faults", 0, Target::Thread), ErrorKind::InvalidInput, &["period"]);
+    assert_error(watching("faults", 1, Target::Process), ErrorKind::Unsupported, &["own thread"]);
+}
