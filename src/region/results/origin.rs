@@ -18,7 +18,16 @@ pub(crate) struct Origin {
     pub(crate) job: Option<String>,
     pub(crate) command: Vec<String>,
     /// When measuring began, in seconds since 1970.
-    pub(crate) started: Option<u64>,
+    pub(crate) started: Option<f64>,
+    /// The command that wrote the file, if the process did not measure itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tool: Option<String>,
+    /// The processor modes counted in: `user` if absent, `kernel` or `all`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) domain: Option<String>,
+    /// How many runs the values come from, if several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) passes: Option<usize>,
 }
 
 /// Each launcher's rank variable and its size variables. A launcher that is run under another
@@ -46,7 +55,8 @@ impl Origin {
             world_size: world_size.flatten(),
             job: job(host),
             command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
-            started: since_1970.ok().map(|time| time.as_secs()),
+            started: since_1970.ok().map(|time| time.as_secs_f64()),
+            ..Self::default()
         }
     }
 }
