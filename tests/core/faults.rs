@@ -92,23 +92,8 @@ fn the_descriptor_limit_is_named_and_nothing_leaks() {
 
 #[test]
 fn a_seccomp_filter_disables_the_component_and_is_named() {
-    let statement = |code: u32, k: u32, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    let mut filter = [
-        statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        statement(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_perf_event_open as u32, 1),
-        statement(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
-        statement(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-    ];
-    let filtered_thread = move || {
-        let program = libc::sock_fprog { len: 4, filter: filter.as_mut_ptr() };
-        // SAFETY: the program outlives the call, and binds this thread alone.
-        unsafe {
-            assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-            assert_eq!(
-                libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &raw const program),
-                0
-            );
-        }
+    let filtered_thread = || {
+        crate::support::deny_perf_event_open().unwrap();
         let check = Registry::global().component("perf_event").unwrap().check();
         assert_error(check, ErrorKind::Permission, &["seccomp", "--cap-add PERFMON"]);
     };

@@ -28,18 +28,23 @@ impl Entry {
     /// Looks any event up and, on this machine, tries it. A preset that this machine lacks has an
     /// entry all the same.
     pub(super) fn look_up(name: &str, subject: &Subject) -> Result<Self> {
-        let preset = Preset::named(Qualified::parse(split_component(name)?.1).base);
+        let qualified = Qualified::parse(split_component(name)?.1);
+        let preset = Preset::named(qualified.base);
         let code = preset.map(|preset| preset.code);
         match (Registry::global().describe(name, &subject.options()), preset) {
             (Ok(mut event), _) => {
                 let trial = subject.is_here().then(|| try_building(name, &event.natives));
-                if event.formula.is_none() {
-                    event.info.name = full_name(&event.info.component, &event.info.name);
+                match event.formula {
+                    Some(_) => event.info.name += &qualified.suffix(),
+                    None => name.clone_into(&mut event.info.name),
                 }
                 Ok(Self { event, code, trial })
             }
-            (Err(error), Some(preset)) if subject.is_here() && !is_a_mistake(&error) => {
+            (Err(error), Some(preset))
+                if subject.is_here() && error.kind() != ErrorKind::InvalidInput =>
+            {
                 let mut info = EventInfo::new(preset.name, preset.description);
+                info.name += &qualified.suffix();
                 info = info.with_unit(preset.unit).with_kind(preset.kind);
                 info.component.extend(providers(preset.name).next().map(Component::name));
                 let trial = Some(Err(without_names(error, [name])));
@@ -163,24 +168,10 @@ pub(super) fn providers(preset: &str) -> impl Iterator<Item = &'static dyn Compo
     Registry::global().components().filter(move |component| component.offers(preset))
 }
 
-/// A native event's name as a set takes it. Like PAPI, it gives the kernel's events no prefix.
-pub(super) fn full_name(component: &str, name: &str) -> String {
-    if component.starts_with("perf_event") {
-        name.to_owned()
-    } else {
-        [component, ":::", name].concat()
-    }
-}
-
 /// The one test of availability: whether a set of the event can be built just now.
 pub(super) fn try_building(name: &str, natives: &[EventInfo]) -> Result<()> {
     let names = [name].into_iter().chain(natives.iter().map(|native| &*native.name));
     EventSet::new([name]).map(drop).map_err(|error| without_names(error, names))
-}
-
-/// Whether the fault lies in what the user wrote, not in the machine.
-fn is_a_mistake(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::InvalidInput)
 }
 
 /// A reason stands beside its event, so it need not begin with the event's names.

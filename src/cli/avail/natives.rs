@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use super::entry::{self, Entry, Refusal, full_name, try_building};
+use super::entry::{self, Entry, Refusal, try_building};
 use super::subject::{Subject, SubjectFlags, is_gpu};
 use super::{FORMAT, Out, THICK_RULE, THIN_RULE, header, standard_output};
 use crate::cli::shell::{self, Failure};
@@ -279,6 +279,15 @@ impl<'a> Listing<'a> {
         }
         writeln!(out, "Total events reported: {}", self.shown)?;
         out.flush()
+    }
+}
+
+/// A native event's name as a set takes it. Like PAPI, it gives the kernel's events no prefix.
+fn full_name(component: &str, name: &str) -> String {
+    if component.starts_with("perf_event") {
+        name.to_owned()
+    } else {
+        [component, ":::", name].concat()
     }
 }
 

@@ -182,7 +182,9 @@ fn notes(entries: &[Entry]) -> Vec<String> {
     let no_counters = (!causes.is_empty()).then(|| probe::hardware(host).err()).flatten();
     let note = |(cause, count): (&Error, usize)| match count {
         _ if Some(cause) == no_counters.as_ref() => {
-            Some(format!("No preset of the CPU's counters is available: {cause}."))
+            let kind =
+                if probe::kernel(host).is_ok() { "hardware" } else { "hardware or software" };
+            Some(format!("No {kind} preset of the CPU is available: {cause}."))
         }
         _ if cause.kind() == ErrorKind::Unavailable => None,
         1 => Some(format!("1 preset is unavailable: {cause}.")),
