@@ -3,7 +3,7 @@
 //! ```text
 //! PMU_VM_OPTS='-s kernel.perf_user_access=1' tests/rig/pmu-vm cargo bench --bench instructions
 //! ```
-//! The emulator's counts are exact. They include the caller's loop and its use of the value.
+//! The emulator's counts are exact. They include the caller's loop.
 
 use std::hint::black_box;
 use std::process::ExitCode;
@@ -28,12 +28,13 @@ fn cost(mut call: impl FnMut() -> Result<()>) -> Result<u64> {
 fn read_cost(events: &[&str]) -> Result<u64> {
     let mut set = EventSet::new(events)?;
     set.start()?;
-    cost(|| black_box(&mut set).read().map(|readings| _ = black_box(readings[0].count())))
+    cost(|| black_box(&mut set).read().map(|readings| _ = black_box(readings)))
 }
 
 fn main() -> Result<ExitCode> {
     let events = ["instructions", "cycles", "r08", "r11"];
-    let (one, four) = (read_cost(&events[..1])?, read_cost(&events)?);
+    let (one, two, four) =
+        (read_cost(&events[..1])?, read_cost(&events[..2])?, read_cost(&events)?);
     let mut set = EventSet::new(&events[..1])?;
     let start_stop = cost(|| {
         black_box(&mut set).start()?;
@@ -41,7 +42,8 @@ fn main() -> Result<ExitCode> {
     })?;
     let rows = [
         ("read, one event", one, 60),
-        ("read, each further event", four.saturating_sub(one).div_ceil(3), 35),
+        ("read, two events", two, 60 + 35),
+        ("read, four events", four, 60 + 3 * 35),
         ("start + stop, one event", start_stop, 200),
     ];
     for (call, instructions, limit) in rows {

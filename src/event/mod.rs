@@ -1,6 +1,7 @@
 //! Events: how they are named and described, and the values they give.
 
 mod info;
+pub(crate) mod list;
 pub(crate) mod measure;
 pub(crate) mod name;
 mod reading;

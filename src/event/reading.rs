@@ -5,8 +5,8 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use once_cell::race::OnceBox;
-use smallvec::SmallVec;
 
+use super::list::List;
 use super::measure::{Measure, Number};
 use super::{EventInfo, Kind, Scope, Status, table};
 
@@ -33,9 +33,9 @@ impl Reading {
     /// use [`value`](Self::value) for those.
     #[inline]
     pub fn count(&self) -> Option<u64> {
-        match self.measure.number? {
-            Number::Whole(count) => Some(count),
-            Number::Real(value) => rounded(value),
+        match self.measure.number {
+            Some(Number::Whole(count)) => Some(count),
+            _ => rounded(self),
         }
     }
 
@@ -80,7 +80,8 @@ impl Reading {
 }
 
 #[cold]
-fn rounded(value: f64) -> Option<u64> {
+fn rounded(reading: &Reading) -> Option<u64> {
+    let value = reading.value()?;
     (0.0..u64::MAX as f64).contains(&value).then(|| value.round() as u64)
 }
 
@@ -108,7 +109,7 @@ impl fmt::Debug for Reading {
 /// Index it by position or by name. Indexing never panics: an event that is not in the set
 /// reads as not counted. [`get`](Self::get) tells the two apart.
 #[derive(Clone, Debug, Default)]
-pub struct Readings(pub(crate) SmallVec<[Reading; 2]>); // Inline, so small sets never allocate.
+pub struct Readings(pub(crate) List<Reading>);
 
 impl Readings {
     /// The reading of the event with this name, in any letter case.

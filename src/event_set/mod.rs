@@ -104,7 +104,7 @@ impl EventSet {
     ///
     /// If one component fails, the set still stops, and [`read`](Self::read) gives the others'
     /// values.
-    #[inline]
+    #[inline(always)]
     pub fn stop(&mut self) -> Result<Readings> {
         self.stop_in_place()?;
         Ok(self.readings.clone())
@@ -211,7 +211,7 @@ impl EventSet {
     #[inline(always)]
     fn read_direct(&mut self) -> bool {
         self.phase == Phase::RunningDirect
-            && self.direct.as_ref().is_some_and(|direct| direct.read(&mut self.readings.0))
+            && self.direct.as_ref().is_some_and(|direct| direct.read(&mut self.readings))
     }
 
     #[inline(never)]
@@ -223,7 +223,11 @@ impl EventSet {
         }
         self.sources.start(0, &mut self.baseline)?;
         self.phase = Phase::Running;
+        // Leaves the way back from the system calls out of the count.
         self.enter_direct();
+        if let (Phase::RunningDirect, Some(direct)) = (self.phase, &mut self.direct) {
+            direct.catch_up();
+        }
         Ok(())
     }
 
@@ -272,7 +276,7 @@ impl EventSet {
     }
 
     fn leave_direct(&mut self) {
-        if let (Phase::RunningDirect, Some(direct)) = (self.phase, &self.direct) {
+        if let (Phase::RunningDirect, Some(direct)) = (self.phase, &mut self.direct) {
             direct.copy_baseline(&mut self.baseline);
             self.phase = Phase::Running;
         }

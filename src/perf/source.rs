@@ -157,7 +157,6 @@ impl Source for PerfSource {
 
     fn direct(&self) -> Option<Direct> {
         let [group] = &self.groups[..] else { return None };
-        let is_direct = self.summing.is_none() && !group.pages.is_empty();
-        is_direct.then(|| Direct::new(group.pages.to_vec(), Arc::clone(&self.lease)))
+        Direct::new(&group.pages, &self.lease).filter(|_| self.summing.is_none())
     }
 }

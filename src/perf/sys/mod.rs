@@ -8,7 +8,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
 use perf_event_open_sys::{bindings as abi, ioctls};
 
-pub(super) use page::Page;
+pub(super) use page::{Page, Pages};
 pub(super) use signal::Subscription;
 
 /// An open event. It closes on `exec`.

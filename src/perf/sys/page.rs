@@ -1,11 +1,13 @@
 //! Reading a counter in user space, through the page that the kernel shares for its event.
 
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
 use super::Descriptor;
+use crate::event::list::List;
 use crate::host::identity::{Caller, Process, Thread};
 
 /// The user page of an event that counts the thread that mapped it.
@@ -43,25 +45,106 @@ impl Page {
     /// The event's count, or `None` if it is not on a counter that `caller` may read right now.
     #[inline(always)]
     pub(in crate::perf) fn read(&self, caller: Caller) -> Option<u64> {
-        if !caller.is(self.thread) {
-            return None;
+        // SAFETY: the page is still mapped, and the caller is its thread.
+        caller.is(self.thread).then(|| unsafe { read_page(self.page) })?
+    }
+}
+
+/// The pages of one thread, each with a count to subtract. It checks the caller once for all.
+pub(in crate::perf) struct Pages {
+    thread: Thread,
+    /// Apart from the rest, so that one event needs no loop.
+    first: Origin,
+    rest: Box<[Origin]>,
+    _mapped: Box<[Arc<Page>]>,
+}
+
+struct Origin {
+    page: NonNull<perf_event_mmap_page>,
+    count: u64,
+}
+
+// SAFETY: as for the pages that it points to.
+unsafe impl Send for Pages {}
+
+impl Pages {
+    /// `None` unless there is at least one page, and all are of one thread.
+    pub(in crate::perf) fn new(pages: &[Arc<Page>]) -> Option<Self> {
+        let (first, rest) = pages.split_first()?;
+        let origin = |page: &Arc<Page>| Origin { page: page.page, count: 0 };
+        rest.iter().all(|page| page.thread == first.thread).then(|| Self {
+            thread: first.thread,
+            first: origin(first),
+            rest: rest.iter().map(origin).collect(),
+            _mapped: pages.into(),
+        })
+    }
+
+    pub(in crate::perf) fn origins(&mut self) -> impl Iterator<Item = &mut u64> {
+        std::iter::once(&mut self.first).chain(&mut self.rest).map(|origin| &mut origin.count)
+    }
+
+    /// Makes the present counts the origins.
+    #[inline(always)]
+    pub(in crate::perf) fn mark(&mut self) -> Option<()> {
+        self.thread.is_current().then_some(())?;
+        // SAFETY: `_mapped` keeps the pages, and the caller is their thread.
+        unsafe {
+            self.first.count = read_page(self.first.page)?;
+            for origin in &mut self.rest {
+                origin.count = read_page(origin.page)?;
+            }
         }
-        let page = self.page.as_ptr();
-        loop {
-            // SAFETY: the caller is the mapping thread, so this is no forked child, which would
-            // lack the page. A non-zero index is the kernel's permission to read that counter.
-            unsafe {
-                let sequence = (&raw const (*page).lock).read_volatile();
-                compiler_fence(Ordering::SeqCst);
-                let index = (&raw const (*page).index).read_volatile();
-                let offset = (&raw const (*page).offset).read_volatile();
-                let width = (&raw const (*page).pmc_width).read_volatile();
-                let raw = read_counter(index)?;
-                compiler_fence(Ordering::SeqCst);
-                // The kernel changes the page only while this thread is interrupted.
-                if (&raw const (*page).lock).read_volatile() == sequence {
-                    return Some(total(offset, raw, width));
+        Some(())
+    }
+
+    /// Stores each count since its origin in the matching item.
+    #[inline(always)]
+    pub(in crate::perf) fn read<T>(
+        &self,
+        items: &mut List<T>,
+        store: impl Fn(&mut T, u64),
+    ) -> Option<()> {
+        self.thread.is_current().then_some(())?;
+        // SAFETY: `_mapped` keeps the pages, and the caller is their thread.
+        let since =
+            |origin: &Origin| Some(unsafe { read_page(origin.page) }?.wrapping_sub(origin.count));
+        let first = since(&self.first)?;
+        match items {
+            List::One(item) => store(item, first),
+            List::Many(items) => {
+                // Not `zip`: working out the shorter length costs as much as half a counter.
+                let mut items = items.iter_mut();
+                store(items.next()?, first);
+                for origin in &self.rest {
+                    let count = since(origin)?;
+                    store(items.next()?, count);
                 }
+            }
+        }
+        Some(())
+    }
+}
+
+/// # Safety
+/// The page must be mapped, by the calling thread. A forked child is another thread, and lacks it.
+#[inline(always)]
+unsafe fn read_page(page: NonNull<perf_event_mmap_page>) -> Option<u64> {
+    let page = page.as_ptr();
+    loop {
+        // SAFETY: the caller vouches for the page. A non-zero index is the kernel's permission
+        // to read that counter.
+        unsafe {
+            let sequence = (&raw const (*page).lock).read_volatile();
+            compiler_fence(Ordering::SeqCst);
+            let index = (&raw const (*page).index).read_volatile();
+            let offset = (&raw const (*page).offset).read_volatile();
+            let width = (&raw const (*page).pmc_width).read_volatile();
+            let raw = read_counter(index)?;
+            compiler_fence(Ordering::SeqCst);
+            // The kernel changes the page only while this thread is interrupted.
+            if (&raw const (*page).lock).read_volatile() == sequence {
+                return Some(total(offset, raw, width));
             }
         }
     }
