@@ -4,6 +4,8 @@
 
 use std::io;
 
+use once_cell::race::OnceBool;
+
 use super::group::Site;
 use super::pmu::Pmu;
 use super::{Counters, Encoding};
@@ -20,9 +22,7 @@ pub(super) fn explain(host: &Host, encoding: &Encoding, site: Site, cause: &io::
         libc::ENOSYS => Error::unavailable("this kernel has no perf_event_open").with_remedy(
             "use a kernel built with CONFIG_PERF_EVENTS, outside sandboxes such as gVisor",
         ),
-        libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP
-            if is_core && Pmu::cores(host).is_empty() =>
-        {
+        libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP if is_core && lacks_core_pmu(host) => {
             no_pmu()
         }
         libc::ENOENT | libc::ENODEV | libc::ENXIO => {
@@ -35,6 +35,13 @@ pub(super) fn explain(host: &Host, encoding: &Encoding, site: Site, cause: &io::
             .with_remedy("stop the other profiler"),
         _ => Error::system("perf_event_open failed", cause),
     }
+}
+
+/// A listing asks this of every event, and the answer takes a walk through all PMUs.
+fn lacks_core_pmu(host: &Host) -> bool {
+    static ON_THIS_MACHINE: OnceBool = OnceBool::new();
+    let look = || Pmu::cores(host).is_empty();
+    if host.is_system() { ON_THIS_MACHINE.get_or_init(look) } else { look() }
 }
 
 fn no_pmu() -> Error {

@@ -12,6 +12,8 @@ use once_cell::race::OnceBox;
 use crate::component::{Component, Options};
 use crate::presets::definitions::Definitions;
 use crate::{Error, EventInfo, Host, Result};
+#[cfg(feature = "cli")]
+pub(crate) use resolve::merged;
 
 /// The components that event names are looked up in.
 ///

@@ -168,7 +168,7 @@ impl Registry {
 
 /// One error from those of several components. A component that is merely absent says
 /// least, so any other kind of failure is reported alone.
-fn merged(mut errors: Vec<(&str, Error)>) -> Option<Error> {
+pub(crate) fn merged(mut errors: Vec<(&str, Error)>) -> Option<Error> {
     let telling = errors.iter().position(|(_, error)| error.kind() != ErrorKind::Unavailable);
     if telling.is_some() || errors.len() == 1 {
         return Some(errors.swap_remove(telling.unwrap_or(0)).1);

@@ -25,6 +25,14 @@ impl Entry {
         Self { event, code: None, trial: None }
     }
 
+    /// A preset that has no definition here.
+    pub(super) fn lacking(preset: &Preset, reason: Error) -> Self {
+        let mut info = EventInfo::new(preset.name, preset.description);
+        info = info.with_unit(preset.unit).with_kind(preset.kind);
+        info.component.extend(providers(preset.name).next().map(Component::name));
+        Self { code: Some(preset.code), trial: Some(Err(reason)), ..Self::native(info) }
+    }
+
     /// Looks any event up and, on this machine, tries it. A preset that this machine lacks has an
     /// entry all the same.
     pub(super) fn look_up(name: &str, subject: &Subject) -> Result<Self> {
@@ -43,12 +51,9 @@ impl Entry {
             (Err(error), Some(preset))
                 if subject.is_here() && error.kind() != ErrorKind::InvalidInput =>
             {
-                let mut info = EventInfo::new(preset.name, preset.description);
-                info.name += &qualified.suffix();
-                info = info.with_unit(preset.unit).with_kind(preset.kind);
-                info.component.extend(providers(preset.name).next().map(Component::name));
-                let trial = Some(Err(without_names(error, [name])));
-                Ok(Self { code, trial, ..Self::native(info) })
+                let mut entry = Self::lacking(preset, without_names(error, [name]));
+                entry.event.info.name += &qualified.suffix();
+                Ok(entry)
             }
             (Err(error), _) => Err(error),
         }

@@ -1,5 +1,6 @@
 //! `counters-avail`: the presets, and which of them this machine can count.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -145,11 +146,13 @@ fn survey(filters: &Filters, subject: &Subject) -> Result<Vec<Entry>> {
     if let Subject::Chip(_) = subject {
         check_chip(subject)?;
     }
-    let mut entries = Vec::new();
+    let (mut entries, mut statuses) = (Vec::new(), Statuses::default());
     for preset in Preset::all() {
         let of_gpu = entry::providers(preset.name).any(is_gpu);
         if subject.covers(of_gpu) && filters.admit(preset.tags, of_gpu) {
-            match Entry::look_up(preset.name, subject) {
+            let absence = (of_gpu && subject.is_here()).then(|| statuses.rule_out(preset));
+            let lacking = absence.flatten().map(|reason| Ok(Entry::lacking(preset, reason)));
+            match lacking.unwrap_or_else(|| Entry::look_up(preset.name, subject)) {
                 Ok(entry) => entries.push(entry),
                 Err(error) if subject.is_here() => return Err(error),
                 Err(_) => {}
@@ -157,6 +160,25 @@ fn survey(filters: &Filters, subject: &Subject) -> Result<Vec<Entry>> {
         }
     }
     Ok(entries)
+}
+
+/// Each component's status, asked once: every look-up would search for a missing library anew.
+#[derive(Default)]
+struct Statuses(BTreeMap<&'static str, Result<()>>);
+
+impl Statuses {
+    /// Why the preset cannot work, if it is not the user's and all its components are disabled.
+    fn rule_out(&mut self, preset: &Preset) -> Option<Error> {
+        let own = &Registry::global().definitions().ok()?.presets;
+        if own.iter().any(|replacement| replacement.name == preset.name) {
+            return None;
+        }
+        let refusals = entry::providers(preset.name).map(|component| {
+            let status = self.0.entry(component.name()).or_insert_with(|| component.check());
+            Some((component.name(), status.clone().err()?))
+        });
+        crate::registry::merged(refusals.collect::<Option<_>>()?)
+    }
 }
 
 /// Tells a chip with no presets from one that is unknown, or whose library is missing.
