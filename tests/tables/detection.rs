@@ -10,7 +10,8 @@ fn table(machine: &Machine) -> String {
 
 #[test]
 fn x86_models_get_their_tables() {
-    let families: [(&str, u32, &[(&str, &[u32])]); 5] = [
+    type ModelsByTable = &'static [(&'static str, &'static [u32])];
+    let families: [(&str, u32, ModelsByTable); 5] = [
         (
             AMD,
             0x17,
