@@ -30,6 +30,7 @@ impl Preset {
 
     /// The preset with this name, in any letter case.
     pub fn named(name: &str) -> Option<&'static Preset> {
-        CATALOGUE.iter().find(|preset| preset.name.eq_ignore_ascii_case(name.trim()))
+        let name = name.trim();
+        CATALOGUE.iter().find(|preset| preset.name.eq_ignore_ascii_case(name))
     }
 }

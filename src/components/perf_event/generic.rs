@@ -113,6 +113,9 @@ pub(super) fn find(name: &str) -> Option<(Generic, &str)> {
         .iter()
         .find_map(|row| row.0.iter().find_map(|known| after(known)).map(|rest| (named(row), rest)));
     plain.or_else(|| {
+        // Every vendor's name passes here, and spelling out all cache events is slow.
+        let mut starts = CACHES.iter().map(|cache| cache.0).chain(["PERF_COUNT_HW_CACHE_"]);
+        starts.find_map(|start| crate::event::name::strip_prefix(name, start))?;
         cache_events().find_map(|(generic, long)| {
             after(&generic.name).or_else(|| after(&long)).map(|rest| (generic, rest))
         })
