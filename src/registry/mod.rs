@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use once_cell::race::OnceBox;
 
-use crate::component::{Component, Options};
+use crate::component::{Component, Options, Query};
 use crate::presets::definitions::Definitions;
 use crate::{Error, EventInfo, Host, Result};
 #[cfg(feature = "cli")]
@@ -97,6 +97,24 @@ impl Registry {
     /// Looks a name up without opening it. Building a set tells whether it can be counted now.
     pub fn describe(&self, name: &str, options: &Options) -> Result<Description> {
         Ok(self.resolve(name, options)?.describe())
+    }
+
+    /// Shows each native event of one component to `visit`, named as a set takes it. Like PAPI,
+    /// it gives the kernel's events no `component:::` prefix.
+    pub fn list(
+        &self,
+        component: &str,
+        query: &Query,
+        mut visit: impl FnMut(EventInfo),
+    ) -> Result<()> {
+        let component = self.component(component)?;
+        component.list(query, &mut |mut info| {
+            component.name().clone_into(&mut info.component);
+            if !info.component.starts_with("perf_event") {
+                info.name = [&info.component, ":::", &info.name].concat();
+            }
+            visit(info);
+        })
     }
 
     pub(crate) fn host(&self) -> &Host {

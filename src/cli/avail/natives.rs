@@ -143,7 +143,7 @@ impl<'a> Listing<'a> {
         for &component in components {
             let refusal = self.subject.is_here().then(|| component.check().err()).flatten();
             let mut written = Ok(());
-            let listed = component.list(&query, &mut |info| {
+            let listed = Registry::global().list(component.name(), &query, |info| {
                 if written.is_ok() {
                     written = self.add(component, refusal.as_ref(), info);
                 }
@@ -175,11 +175,9 @@ impl<'a> Listing<'a> {
     ) -> io::Result<()> {
         self.found += 1;
         let is_costly = component.is_costly_to_try(&info);
-        info.name = full_name(component.name(), &info.name);
         if !self.arguments.admit(&info.name) {
             return Ok(());
         }
-        component.name().clone_into(&mut info.component);
         if self.arguments.noqual {
             info.qualifiers.clear();
         }
@@ -279,15 +277,6 @@ impl<'a> Listing<'a> {
         }
         writeln!(out, "Total events reported: {}", self.shown)?;
         out.flush()
-    }
-}
-
-/// A native event's name as a set takes it. Like PAPI, it gives the kernel's events no prefix.
-fn full_name(component: &str, name: &str) -> String {
-    if component.starts_with("perf_event") {
-        name.to_owned()
-    } else {
-        [component, ":::", name].concat()
     }
 }
 
