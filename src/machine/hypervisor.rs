@@ -27,9 +27,9 @@ const FIRMWARE_FILES: [&str; 4] = [
 ];
 
 /// Whether there is a hypervisor, and its name. Only an x86 CPU can say that there is none.
-pub(super) fn detect(host: &Host) -> (Option<bool>, Option<String>) {
+pub(super) fn detect(host: &Host, cpuinfo: &Cpuinfo) -> (Option<bool>, Option<String>) {
     let has_flag = |flags: &str| flags.split(' ').any(|flag| flag == "hypervisor");
-    let flagged = Cpuinfo::first(host).field("flags").map(has_flag);
+    let flagged = cpuinfo.field("flags").map(has_flag);
     if flagged == Some(false) {
         return (flagged, None);
     }

@@ -10,6 +10,7 @@ pub use processor::Processor;
 pub use topology::{Cache, CacheKind, NumaNode, Topology};
 
 use crate::Host;
+use crate::host::cpuinfo::Cpuinfo;
 use crate::perf::probe;
 
 /// What the kernel tells of a machine, and what its counters were just found to allow.
@@ -64,12 +65,13 @@ impl Machine {
     pub(crate) fn untried(host: &Host) -> Self {
         let cpus = host.online_cpus().unwrap_or_default();
         let cores = topology::cores(host, &cpus);
-        let (is_virtual, hypervisor) = hypervisor::detect(host);
+        let cpuinfo = Cpuinfo::first(host);
+        let (is_virtual, hypervisor) = hypervisor::detect(host, &cpuinfo);
         let kernel = |file| host.read(format!("/proc/sys/kernel/{file}")).ok();
         let operating_system = kernel("ostype").zip(kernel("osrelease"));
         Self {
             operating_system: operating_system.map(|(name, release)| format!("{name} {release}")),
-            processor: Processor::of(host, cores.as_deref().unwrap_or(&cpus)),
+            processor: Processor::of(host, &cpuinfo, cores.as_deref().unwrap_or(&cpus)),
             topology: Topology::of(host, &cpus, cores.as_deref()),
             numa_nodes: NumaNode::all(host),
             caches: cpus.first().map(|cpu| Cache::all(host, *cpu)).unwrap_or_default(),

@@ -73,8 +73,7 @@ pub struct Processor {
 
 impl Processor {
     /// `cores` holds one CPU of each core.
-    pub(super) fn of(host: &Host, cores: &[u32]) -> Self {
-        let cpuinfo = Cpuinfo::first(host);
+    pub(super) fn of(host: &Host, cpuinfo: &Cpuinfo, cores: &[u32]) -> Self {
         let mhz = |cpu: &u32, file: &str| {
             let khz: u64 = host.value(cpu_file(*cpu, &format!("cpufreq/{file}")))?;
             Some(khz as f64 / 1e3)

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::entry::try_building;
 use super::subject::{Subject, is_gpu};
-use super::{FORMAT, THIN_RULE, header, standard_output};
+use super::{FORMAT, THIN_RULE, header, meanwhile, standard_output};
 use crate::cli::shell::{self, Failure};
 use crate::component::{Component, Device, Options, Query};
 use crate::{Machine, Preset, Registry, Result};
@@ -59,20 +59,16 @@ fn component_avail(arguments: Arguments) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A GPU library takes tenths of a second to start, so each starts on a thread of its own.
+/// A GPU library takes tenths of a second to start, so they all start at once.
 fn examine_all() -> Vec<Report> {
-    std::thread::scope(|threads| {
-        let begin = |component: &'static dyn Component| {
-            let spawn =
-                || std::thread::Builder::new().spawn_scoped(threads, move || Report::of(component));
-            (component, is_gpu(component).then(spawn).and_then(io::Result::ok))
-        };
-        let begun: Vec<_> = Registry::global().components().map(begin).collect();
-        let reports = begun.into_iter().map(|(component, thread)| {
-            thread.and_then(|thread| thread.join().ok()).unwrap_or_else(|| Report::of(component))
-        });
-        reports.collect()
-    })
+    let begin = |component| {
+        (component, is_gpu(component).then(|| meanwhile(move || Report::of(component))))
+    };
+    let begun: Vec<_> = Registry::global().components().map(begin).collect();
+    let reports = begun.into_iter();
+    reports
+        .map(|(component, wait)| wait.map_or_else(|| Report::of(component), |wait| wait()))
+        .collect()
 }
 
 struct Report {

@@ -22,6 +22,15 @@ fn standard_output() -> Out {
     BufWriter::with_capacity(1 << 16, io::stdout().lock())
 }
 
+/// Begins `work` on a thread of its own, and gives a function that waits for the result. If no
+/// thread can be made, that function does the work.
+fn meanwhile<T: Send + 'static>(
+    work: impl FnOnce() -> T + Copy + Send + 'static,
+) -> impl FnOnce() -> T {
+    let thread = std::thread::Builder::new().spawn(work).ok();
+    move || thread.and_then(|thread| thread.join().ok()).unwrap_or_else(work)
+}
+
 fn yes_or_no(answer: bool) -> &'static str {
     if answer { "Yes" } else { "No" }
 }

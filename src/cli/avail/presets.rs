@@ -1,12 +1,12 @@
 //! `counters-avail`: the presets, and which of them this machine can count.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::entry::{self, Entry};
 use super::subject::{Subject, SubjectFlags, is_gpu};
-use super::{THICK_RULE, THIN_RULE, header, standard_output, yes_or_no};
+use super::{THICK_RULE, THIN_RULE, header, meanwhile, standard_output, yes_or_no};
 use crate::cli::shell::{self, Failure};
 use crate::component::Query;
 use crate::perf::probe;
@@ -146,12 +146,16 @@ fn survey(filters: &Filters, subject: &Subject) -> Result<Vec<Entry>> {
     if let Subject::Chip(_) = subject {
         check_chip(subject)?;
     }
-    let (mut entries, mut statuses) = (Vec::new(), Statuses::default());
+    // GPU libraries load, or turn out to be missing, while the CPU's presets are tried.
+    let tries_gpus = subject.is_here() && filters.admit(&[], true);
+    let disabled = tries_gpus.then(|| LazyCell::new(meanwhile(disabled_gpu_components)));
+    let mut entries = Vec::new();
     for preset in Preset::all() {
         let of_gpu = entry::providers(preset.name).any(is_gpu);
         if subject.covers(of_gpu) && filters.admit(preset.tags, of_gpu) {
-            let absence = (of_gpu && subject.is_here()).then(|| statuses.rule_out(preset));
-            let lacking = absence.flatten().map(|reason| Ok(Entry::lacking(preset, reason)));
+            let absence =
+                disabled.as_ref().filter(|_| of_gpu).and_then(|all| rule_out(preset, all));
+            let lacking = absence.map(|reason| Ok(Entry::lacking(preset, reason)));
             match lacking.unwrap_or_else(|| Entry::look_up(preset.name, subject)) {
                 Ok(entry) => entries.push(entry),
                 Err(error) if subject.is_here() => return Err(error),
@@ -162,23 +166,21 @@ fn survey(filters: &Filters, subject: &Subject) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// Each component's status, asked once: every look-up would search for a missing library anew.
-#[derive(Default)]
-struct Statuses(BTreeMap<&'static str, Result<()>>);
+fn disabled_gpu_components() -> Vec<(&'static str, Error)> {
+    let components = Registry::global().components().filter(|component| is_gpu(*component));
+    components.filter_map(|component| Some((component.name(), component.check().err()?))).collect()
+}
 
-impl Statuses {
-    /// Why the preset cannot work, if it is not the user's and all its components are disabled.
-    fn rule_out(&mut self, preset: &Preset) -> Option<Error> {
-        let own = &Registry::global().definitions().ok()?.presets;
-        if own.iter().any(|replacement| replacement.name == preset.name) {
-            return None;
-        }
-        let refusals = entry::providers(preset.name).map(|component| {
-            let status = self.0.entry(component.name()).or_insert_with(|| component.check());
-            Some((component.name(), status.clone().err()?))
-        });
-        crate::registry::merged(refusals.collect::<Option<_>>()?)
+/// Why a preset cannot work, if it is not the user's and all its components are disabled. A
+/// look-up would tell the same, but search for each missing library anew.
+fn rule_out(preset: &Preset, disabled: &[(&str, Error)]) -> Option<Error> {
+    let own = &Registry::global().definitions().ok()?.presets;
+    if own.iter().any(|replacement| replacement.name == preset.name) {
+        return None;
     }
+    let refusals = entry::providers(preset.name)
+        .map(|component| disabled.iter().find(|(name, _)| *name == component.name()).cloned());
+    crate::registry::merged(refusals.collect::<Option<_>>()?)
 }
 
 /// Tells a chip with no presets from one that is unknown, or whose library is missing.

@@ -137,6 +137,7 @@ impl Component for Cuda {
 
     /// It works if any GPU can be counted.
     fn check(&self) -> Result<()> {
+        self.backend.nvidia.driver()?;
         let usable = |device| {
             self.backend.chip(None, device).and_then(|_| self.backend.try_counters(device))
         };
