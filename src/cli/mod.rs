@@ -3,3 +3,4 @@
 pub mod avail;
 mod shell;
 pub mod stat;
+pub mod validate;

@@ -124,7 +124,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub(super) fn all(host: &Host, cpu: u32) -> Vec<Self> {
+    pub(crate) fn all(host: &Host, cpu: u32) -> Vec<Self> {
         let folder = cpu_file(cpu, "cache");
         let indexes = host.entries(&folder).into_iter().filter(|name| name.starts_with("index"));
         let mut caches: Vec<_> =

@@ -1,0 +1,141 @@
+//! What checks are written with: it counts a kernel, and keeps the outcome under its preset.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::Suite;
+use super::expected::Expected;
+use super::report::{Check, Report, Subject};
+use crate::{EventSet, Registry, Result};
+
+/// The middle one of these runs is judged, so one cold or disturbed run does no harm.
+const RUNS: usize = 3;
+
+/// One run of a kernel: its answer, and the value that was measured, if any.
+pub(super) type Run = (Expected, Option<f64>);
+
+pub(super) struct Bench<'a> {
+    pub(super) registry: &'a Registry,
+    /// The CPU that the thread is bound to, and its kind if the machine has several.
+    pub(super) core: Option<(u32, Option<String>)>,
+    subjects: Vec<Subject>,
+    progress: ProgressBar,
+}
+
+/// Counts `work` and gives the set's first value.
+pub(super) fn measure(set: &mut EventSet, work: impl FnOnce()) -> Result<Option<f64>> {
+    set.start()?;
+    work();
+    Ok(set.stop()?[0].value())
+}
+
+impl<'a> Bench<'a> {
+    pub(super) fn new(registry: &'a Registry, presets: Vec<String>) -> Self {
+        let style = ProgressStyle::with_template("{spinner} [{pos}/{len}] {prefix}: {wide_msg}");
+        let progress = ProgressBar::no_length()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        let subjects = presets.into_iter().map(Subject::new).collect();
+        Self { registry, core: None, subjects, progress }
+    }
+
+    /// Presets that cannot be counted here are left out, unless they were `named` by the user.
+    pub(super) fn run(&mut self, suites: &[(&str, Suite)], named: bool) -> Report {
+        self.progress.set_length(suites.len() as u64);
+        self.progress.enable_steady_tick(Duration::from_millis(100));
+        let mut problems = Vec::new();
+        for (at, (about, suite)) in suites.iter().enumerate() {
+            self.progress.inc(1);
+            self.progress.set_prefix(about.to_string());
+            if self.progress.is_hidden() {
+                use std::io::Write;
+                // Progress that nobody can read is no reason to stop.
+                let _ = writeln!(std::io::stderr(), "[{}/{}] {about}", at + 1, suites.len());
+            }
+            problems.extend(suite(self).err().map(|error| format!("{about}: {error}")));
+        }
+        for at in 0..self.subjects.len() {
+            if self.subjects[at].info.is_none() {
+                self.open(&self.subjects[at].name.clone());
+            }
+        }
+        self.progress.finish_and_clear();
+        Report::new(std::mem::take(&mut self.subjects), named, problems)
+    }
+
+    /// A set of this preset alone, on this thread, if it is wanted and available.
+    pub(super) fn open(&mut self, preset: &str) -> Option<EventSet> {
+        let builder = EventSet::builder().registry(self.registry).event(preset);
+        let subject = self.subject(preset)?;
+        let set = builder.build().map_err(|error| subject.refusal = Some(error)).ok()?;
+        subject.info = set.plan().events().next().cloned();
+        Some(set)
+    }
+
+    /// Whether a kernel for these presets is worth setting up.
+    pub(super) fn has_any(&mut self, presets: &[&str]) -> bool {
+        presets.iter().any(|preset| self.open(preset).is_some())
+    }
+
+    /// Counts `work` with each preset in turn. It must do the same every time.
+    pub(super) fn count(
+        &mut self,
+        kernel: &str,
+        answers: &[(&str, Expected)],
+        mut work: impl FnMut(),
+    ) {
+        for (preset, expected) in answers {
+            self.check(kernel, preset, |set| Ok((*expected, measure(set, &mut work)?)));
+        }
+    }
+
+    /// For a kernel that needs preparing before each run, or finds its answer as it runs.
+    pub(super) fn check(
+        &mut self,
+        kernel: &str,
+        preset: &str,
+        mut run: impl FnMut(&mut EventSet) -> Result<Run>,
+    ) {
+        let Some(mut set) = self.open(preset) else { return };
+        self.progress.set_message(format!("{preset}, {kernel}"));
+        let excess = |(expected, measured): &Run| measured.unwrap_or(0.0) - expected.value;
+        let middle =
+            (0..RUNS).map(|_| run(&mut set)).collect::<Result<Vec<_>>>().map(|mut runs| {
+                runs.sort_by(|a, b| excess(a).total_cmp(&excess(b)));
+                runs[RUNS / 2]
+            });
+        self.record(kernel, preset, middle);
+    }
+
+    /// Keeps the outcome of a run that the suite made itself. An error fails the preset.
+    pub(super) fn record(&mut self, kernel: &str, preset: &str, run: Result<Run>) {
+        let kernel = match &self.core {
+            Some((_, Some(kind))) => format!("{kernel}, on {kind}"),
+            _ => kernel.to_owned(),
+        };
+        let Some(subject) = self.subject(preset) else { return };
+        match run {
+            Ok((expected, Some(measured))) => {
+                subject.checks.push(Check::new(kernel, expected, measured));
+            }
+            Ok((_, None)) => subject.obstacle = Some(format!("not counted in {kernel}")),
+            Err(error) => subject.error = Some(format!("{kernel}: {error}")),
+        }
+    }
+
+    /// Says why a kernel for these presets cannot run here.
+    pub(super) fn skip(&mut self, presets: &[&str], reason: &str) {
+        for subject in self.subjects.iter_mut().filter(|s| presets.contains(&&*s.name)) {
+            subject.obstacle = Some(reason.to_owned());
+        }
+    }
+
+    fn subject(&mut self, preset: &str) -> Option<&mut Subject> {
+        debug_assert!(
+            crate::Preset::named(preset).is_some()
+                || self.subjects.iter().any(|s| s.name == preset),
+            "{preset} is misspelt"
+        );
+        self.subjects.iter_mut().find(|subject| subject.name == preset)
+    }
+}
