@@ -25,16 +25,17 @@ impl Resolved {
     pub(super) fn computed(mut info: EventInfo, formula: Formula<Owned>, text: String) -> Self {
         let operands = formula.operands();
         let natives = || operands.iter().map(|(_, native)| &native.info);
-        let joined = |texts: Vec<&String>, gap: &str| {
+        let joined = |texts: Vec<&str>, gap: &str| {
             let is_first = |at: &usize| !texts[..*at].contains(&texts[*at]);
-            let distinct: Vec<_> =
-                (0..texts.len()).filter(is_first).map(|at| &**texts[at]).collect();
+            let distinct: Vec<_> = (0..texts.len()).filter(is_first).map(|at| texts[at]).collect();
             Some(distinct.join(gap)).filter(|text| !text.is_empty())
         };
-        info.component = joined(natives().map(|n| &n.component).collect(), "+").unwrap_or_default();
-        info.instance = joined(natives().flat_map(|n| &n.instance).collect(), "+");
-        info.caveat =
-            joined(info.caveat.iter().chain(natives().flat_map(|n| &n.caveat)).collect(), " ");
+        info.component =
+            joined(natives().map(|n| &*n.component).collect(), "+").unwrap_or_default();
+        info.instance = joined(natives().flat_map(|n| n.instance.as_deref()).collect(), "+");
+        let caveats = info.caveat.iter().chain(natives().flat_map(|n| &n.caveat));
+        let sentences = caveats.flat_map(|caveat| caveat.split_inclusive(". ").map(str::trim_end));
+        info.caveat = joined(sentences.collect(), " ");
         info.scope = natives().map(|native| native.scope).max().unwrap_or_default();
         info.slow = natives().any(|native| native.slow);
         Self { info, formula, text: Some(text) }

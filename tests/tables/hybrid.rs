@@ -34,6 +34,8 @@ fn a_preset_that_one_kind_lacks_takes_every_term_from_the_other() {
     assert!(is_partial(&laptop, "PAPI_DP_OPS") && is_partial(&laptop, "l1d.replacement"));
     let terms = ["cpu_core/LONGEST_LAT_CACHE.REFERENCE/", "cpu_core/L2_RQSTS.CODE_RD_MISS/"];
     assert_eq!(natives(&laptop, "PAPI_L2_DCM"), terms);
+    let caveat = laptop.describe("PAPI_L2_DCM").unwrap().info.caveat.unwrap();
+    assert_eq!(caveat.matches("Counted on cpu_core only").count(), 1, "{caveat}");
     assert_eq!(natives(&laptop, "PAPI_L1_ICA"), ["cpu_atom/ICACHE.ACCESSES/"]);
 }
 

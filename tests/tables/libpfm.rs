@@ -33,7 +33,7 @@ fn mistakes_are_named() {
         ("MEM_LOAD_RETIRED:L9_MISS", ":L1_MISS"),
         ("MEM_LOAD_RETIRED", ":L1_MISS"),
         ("MEM_LOAD_RETIRED:L1_MISS:mg=1", ":mg is not supported"),
-        ("MEM_LOAD_RETIRD", "did you mean MEM_LOAD_RETIRED"),
+        ("MEM_LOAD_RETIRD:L1_MISS", "did you mean MEM_LOAD_RETIRED:L1_MISS"),
         ("MEM_LOAD_RETIRED:L1_MISS,L1D", "unknown event"),
         ("spr::INST_RETIRED", "unknown event"),
         ("A\0B", "unknown event"),
@@ -46,16 +46,15 @@ fn mistakes_are_named() {
 #[ignore = "needs libpfm4; .ci/steps/tables runs it"]
 fn what_is_listed_resolves_from_many_threads_at_once() {
     let machine = skylake();
-    let base = machine
-        .list("perf_event", false)
-        .unwrap()
-        .into_iter()
-        .find(|e| e.name == "MEM_LOAD_RETIRED");
-    let qualifiers: Vec<_> =
-        base.unwrap().qualifiers.into_iter().map(|qualifier| qualifier.name).collect();
+    let listed = machine.list("perf_event", false).unwrap();
+    let takes = |event: &str, qualifier: &str| {
+        let event = listed.iter().find(|listed| listed.name == event).unwrap();
+        event.qualifiers.iter().any(|known| known.name == qualifier)
+    };
+    // The first has a default unit mask; the second has none, so it is listed with each.
+    assert!(takes("INST_RETIRED", "ANY_P") && takes("INST_RETIRED", "u=1"));
     assert!(
-        ["L1_MISS", "c=0", "u=1"].iter().all(|name| qualifiers.iter().any(|q| q == name)),
-        "{qualifiers:?}"
+        takes("MEM_LOAD_RETIRED:L1_MISS", "c=0") && !takes("MEM_LOAD_RETIRED:L1_MISS", "L1_HIT")
     );
 
     let mut events = machine.list("perf_event", true).unwrap();

@@ -18,6 +18,8 @@ pub(super) const EFFICIENCY: &str = "cpu_atom";
 const ARM_LISTED: std::ops::Range<u64> = 0x01..0x40;
 /// Those of them that no chip maker can leave out of a core that has a table.
 const ARM_ALWAYS_BUILT: std::ops::Range<u64> = 0x01..0x28;
+/// One that every real core has.
+const ARM_L1D_REFILL: u64 = 0x03;
 
 pub(super) struct Core {
     /// The PMU's name.
@@ -104,14 +106,13 @@ impl Core {
     /// As [`Self::check_implemented`], for an event that we know only from the model's name.
     /// Emulators and hypervisors give a real model's name to a PMU with fewer events.
     pub(super) fn check_like_model(&self, code: u64) -> Result<()> {
-        let (Some(listed), Some(table)) = (self.arm_events(), self.table) else {
-            return self.check_implemented(code);
-        };
-        let mut expected = table.events().filter(|event| ARM_ALWAYS_BUILT.contains(&event.config));
-        match expected.find(|event| !listed.contains(&event.config)) {
+        let in_table = self.table.iter().flat_map(|table| table.events()).map(|event| event.config);
+        let mut expected =
+            in_table.filter(|code| ARM_ALWAYS_BUILT.contains(code)).chain([ARM_L1D_REFILL]);
+        match self.arm_events().and_then(|listed| expected.find(|code| !listed.contains(code))) {
             Some(missing) if !ARM_LISTED.contains(&code) => Err(Error::unavailable(format!(
-                "the {} PMU lacks {}, which a real {} has, so event {code:#x} may read 0",
-                self.name, missing.name, table.name
+                "the {} PMU lacks event {missing:#x}, which the real core has, so event {code:#x} may read 0",
+                self.name
             ))
             .with_remedy(format!("to count it all the same, write r{code:x}"))),
             _ => self.check_implemented(code),

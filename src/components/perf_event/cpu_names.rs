@@ -165,9 +165,11 @@ impl PerfEvent {
                         || core.pmu.as_ref().is_some_and(|pmu| pmu.type_id == event.type_id) =>
                 {
                     core.check_like_model(event.config[0])?;
-                    let prefix =
-                        spelling.list.map(|_| format!("{}::", list.name)).unwrap_or_default();
-                    return Ok(Some(Found::new(&(prefix + &name), &event.about, event.config)));
+                    let mut info = event.info;
+                    if spelling.list.is_some() {
+                        info.name = format!("{}::{name}", list.name);
+                    }
+                    return Ok(Some(Found { info, config: event.config }));
                 }
                 Ok(_) => {}
                 Err(error) => refusal = refusal.or(Some(error)),

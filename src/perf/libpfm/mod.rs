@@ -21,7 +21,7 @@ const SEARCH: Search<'_> = Search {
 /// libpfm4 keeps ten bits of an event's index for its list.
 const PMU_IDS: std::ops::Range<i32> = 0..1024;
 /// libpfm4 accepts these, but they are no part of the encoding that we take from it.
-const IGNORED_MODIFIERS: [&str; 4] = ["h", "mg", "mh", "hw_smpl"];
+const IGNORED_MODIFIERS: [&str; 5] = ["g", "h", "mg", "mh", "hw_smpl"];
 
 #[derive(Debug)]
 pub(crate) struct Libpfm {
@@ -34,7 +34,7 @@ pub(crate) struct Libpfm {
 pub(crate) struct Encoded {
     pub(crate) type_id: u32,
     pub(crate) config: [u64; 4],
-    pub(crate) about: String,
+    pub(crate) info: EventInfo,
 }
 
 impl Libpfm {
@@ -78,16 +78,14 @@ impl Libpfm {
                 return Err(Error::invalid(format!(":{modifier} is not supported")));
             }
         }
+        let event = self.event(index).unwrap_or_default();
         let is_named = |mask: &&sys::Attribute| {
             mask.is_unit_mask
                 && name.split([':', '.']).any(|part| part.eq_ignore_ascii_case(&mask.name))
         };
-        let describe = |event: sys::Event| {
-            let masks = event.attributes.iter().filter(is_named);
-            masks.fold(event.about.clone(), |about, mask| joined(&about, &mask.about))
-        };
-        let about = self.calls.event(index).map(describe).unwrap_or_default();
-        Ok(Some(Encoded { type_id: attr.type_, config: sys::config_of(&attr), about }))
+        let masks: Vec<_> = event.attributes.iter().filter(is_named).collect();
+        let info = described(name.to_owned(), &event, &masks);
+        Ok(Some(Encoded { type_id: attr.type_, config: sys::config_of(&attr), info }))
     }
 
     /// `None` if it is the event that is unknown: libpfm4 checks the syntax before it looks.
@@ -99,7 +97,8 @@ impl Libpfm {
         Some(error.with_remedy(format!("{} takes :{}", event.name, accepted.join(", :"))))
     }
 
-    /// Shows each event of a list, named after `prefix`. `expand` shows each unit mask as an event.
+    /// Shows each event of a list, named after `prefix`. Each unit mask is shown as an event of
+    /// its own if `expand` is set, or if the event cannot be counted without one.
     pub(crate) fn list(
         &self,
         pmu: &Pmu,
@@ -107,25 +106,20 @@ impl Libpfm {
         expand: bool,
         visit: &mut dyn FnMut(EventInfo),
     ) {
+        let config =
+            |name: &str| Some(self.calls.encode(&format!("{}::{name}", pmu.name)).ok()?.0.config);
         for event in self.events(pmu) {
-            let is_expanded = |attribute: &&sys::Attribute| expand && attribute.is_unit_mask;
-            let (masks, qualifiers): (Vec<_>, Vec<_>) =
-                event.attributes.iter().partition(is_expanded);
-            let mut show = |name: String, about: String| {
-                let mut info = EventInfo::new(format!("{prefix}{name}"), about);
-                let encoded = self.calls.encode(&format!("{}::{name}", pmu.name));
-                info.config = encoded.ok().map(|(attr, _)| attr.config);
-                visit(
-                    qualifiers
-                        .iter()
-                        .fold(info, |info, q| info.with_qualifier(qualifier(q), &q.about)),
-                );
+            let mut show = |name: &str, masks: &[&sys::Attribute]| {
+                let info = described(format!("{prefix}{name}"), &event, masks);
+                visit(EventInfo { config: config(name), ..info });
             };
-            if masks.is_empty() {
-                show(event.name.clone(), event.about.clone());
-            }
-            for mask in &masks {
-                show(format!("{}:{}", event.name, mask.name), joined(&event.about, &mask.about));
+            let masks: Vec<_> = event.attributes.iter().filter(|a| a.is_unit_mask).collect();
+            if masks.is_empty() || !expand && config(&event.name).is_some() {
+                show(&event.name, &[]);
+            } else {
+                masks
+                    .iter()
+                    .for_each(|mask| show(&format!("{}:{}", event.name, mask.name), &[mask]));
             }
         }
     }
@@ -133,14 +127,26 @@ impl Libpfm {
     fn events(&self, pmu: &Pmu) -> impl Iterator<Item = sys::Event> {
         let first = Some(pmu.first_event).filter(|index| *index >= 0);
         std::iter::successors(first, |index| self.calls.next_event(*index))
-            .filter_map(|index| self.calls.event(index))
+            .filter_map(|index| self.event(index))
     }
+
+    fn event(&self, index: i32) -> Option<sys::Event> {
+        let mut event = self.calls.event(index)?;
+        event.attributes.retain(|attribute| !IGNORED_MODIFIERS.contains(&&*attribute.name));
+        Some(event)
+    }
+}
+
+/// With no `masks` chosen, they are all shown among the qualifiers.
+fn described(name: String, event: &sys::Event, masks: &[&sys::Attribute]) -> EventInfo {
+    let sentences = std::iter::once(&event.about).chain(masks.iter().map(|mask| &mask.about));
+    let about: Vec<_> = sentences.map(|text| text.trim_end_matches(['.', ' '])).collect();
+    let qualifiers = event.attributes.iter().filter(|a| masks.is_empty() || !a.is_unit_mask);
+    qualifiers.fold(EventInfo::new(name, about.join(". ")), |info, q| {
+        info.with_qualifier(qualifier(q), &q.about)
+    })
 }
 
 fn qualifier(attribute: &sys::Attribute) -> String {
     format!("{}{}", attribute.name, if attribute.is_unit_mask { "" } else { "=0" })
-}
-
-fn joined(event: &str, mask: &str) -> String {
-    format!("{}. {mask}", event.trim_end_matches(['.', ' ']))
 }

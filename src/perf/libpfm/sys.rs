@@ -84,14 +84,15 @@ pub(crate) struct Pmu {
     pub(super) first_event: c_int,
 }
 
-pub(crate) struct Event {
+#[derive(Default)]
+pub(super) struct Event {
     pub(crate) name: String,
     pub(crate) about: String,
     pub(crate) attributes: Vec<Attribute>,
 }
 
 /// A unit mask, or a modifier such as `c`.
-pub(crate) struct Attribute {
+pub(super) struct Attribute {
     pub(crate) name: String,
     pub(crate) about: String,
     pub(crate) is_unit_mask: bool,
