@@ -223,10 +223,12 @@ impl EventSet {
         }
         self.sources.start(0, &mut self.baseline)?;
         self.phase = Phase::Running;
-        // Leaves the way back from the system calls out of the count.
         self.enter_direct();
-        if let (Phase::RunningDirect, Some(direct)) = (self.phase, &mut self.direct) {
-            direct.catch_up();
+        // This leaves the way back from the system calls out of the count. It fails where the
+        // kernel maps the pages but keeps the counters to itself.
+        if self.phase == Phase::RunningDirect && !self.direct.as_mut().is_some_and(Direct::catch_up)
+        {
+            self.phase = Phase::Running;
         }
         Ok(())
     }

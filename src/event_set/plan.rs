@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Builder, EventSet};
 use crate::component::{Component, Native, Options, OverflowHandler, Request, Source, Watch};
 use crate::event::Sample;
-use crate::event::measure::{Measure, Number};
+use crate::event::measure::{Conversion, Measure, Number};
 use crate::presets::formula::Formula;
 use crate::{Error, ErrorKind, EventInfo, Kind, Reading, Readings, Result, Target};
 
@@ -37,6 +37,7 @@ struct Layout {
     natives: Box<[Native]>,
     parts: Box<[Part]>,
     outputs: Box<[Output]>,
+    is_one_to_one: bool,
 }
 
 /// One component's share.
@@ -98,7 +99,11 @@ impl Plan {
             natives: owned.iter().map(|(_, native)| native.clone()).collect(),
             outputs: outputs.collect(),
             parts: parts.into(),
+            is_one_to_one: false,
         };
+        let is_itself = |(at, output): (usize, &Output)| output.formula == Formula::Operand(at);
+        layout.is_one_to_one = layout.outputs.iter().enumerate().all(is_itself)
+            && layout.natives.iter().all(|native| native.conversion.is_plain());
         for (name, period, handler) in overflows {
             layout.watch(name, *period, handler).map_err(|error| error.about(name))?;
         }
@@ -155,9 +160,7 @@ impl Plan {
 
     /// Whether event N is just the growth of native event N.
     pub(super) fn is_one_to_one(&self) -> bool {
-        let is_itself = |(at, output): (usize, &Output)| output.formula == Formula::Operand(at);
-        self.0.outputs.iter().enumerate().all(is_itself)
-            && self.0.natives.iter().all(|native| native.conversion.is_plain())
+        self.0.is_one_to_one
     }
 
     /// Sets each reading from `value_of` its native events, given their positions.
@@ -179,6 +182,14 @@ impl Plan {
         begin: &[Sample],
         end: &[Sample],
     ) {
+        if self.is_one_to_one() {
+            // After a system call every cache line counts, and this touches none of the plan's.
+            let plain = Conversion::default();
+            for ((reading, begin), end) in readings.0.iter_mut().zip(begin).zip(end) {
+                reading.measure = plain.between(begin, end);
+            }
+            return;
+        }
         let natives = self.natives();
         self.evaluate(readings, |at| natives[at].conversion.between(&begin[at], &end[at]));
     }

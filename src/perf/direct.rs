@@ -26,9 +26,9 @@ impl Direct {
         self.pages.mark().is_some() && self.lease.resume()
     }
 
-    /// Moves the baseline up to now, where it can.
-    pub(crate) fn catch_up(&mut self) {
-        self.pages.mark();
+    /// Moves the baseline up to now.
+    pub(crate) fn catch_up(&mut self) -> bool {
+        self.pages.mark().is_some()
     }
 
     /// The events are pinned, so being on a counter now means having been on one throughout.

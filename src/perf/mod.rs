@@ -13,6 +13,7 @@ mod refusal;
 mod source;
 mod sum;
 mod sys;
+mod transient;
 
 pub use direct::Direct;
 pub(crate) use encoding::{Counters, Encoding, Modes, PerfEvent};

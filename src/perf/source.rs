@@ -9,12 +9,27 @@ use super::layout::Layout;
 use super::lease::{self, Contender, Lease};
 use super::sum::Sums;
 use super::sys::{Descriptor, Subscription};
+use super::transient::{self, Transient};
 use super::{Direct, Encoding, Modes, PerfEvent, refusal};
 use crate::component::{Request, Sample, Source};
 use crate::{Error, Host, Result, Target};
 
 /// Opens events whose payloads are [`PerfEvent`]s.
 pub(crate) fn open(host: &Host, request: &Request<'_>) -> Result<Box<dyn Source>> {
+    if request.options.target != Target::Thread {
+        return open_now(host, request, None);
+    }
+    match transient::residence() {
+        None => Transient::open(host, request),
+        residence => open_now(host, request, residence),
+    }
+}
+
+pub(super) fn open_now(
+    host: &Host,
+    request: &Request<'_>,
+    residence: Option<Arc<()>>,
+) -> Result<Box<dyn Source>> {
     let events = request.payloads::<PerfEvent>()?;
     let target = request.options.target;
     let layout = Layout::new(host, request, &events);
@@ -50,6 +65,7 @@ pub(crate) fn open(host: &Host, request: &Request<'_>) -> Result<Box<dyn Source>
         contends: layout.contends(),
         contender: None,
         host: host.clone(),
+        _residence: residence,
         _anchor: (target == Target::Launched).then(|| anchor(host)).transpose()?,
     }))
 }
@@ -63,6 +79,7 @@ struct PerfSource {
     contends: bool,
     contender: Option<Contender>,
     host: Host,
+    _residence: Option<Arc<()>>,
     _anchor: Option<Group>,
 }
 

@@ -41,7 +41,8 @@ impl Transient {
 
 impl Source for Transient {
     fn start(&mut self, baseline: &mut [Sample]) -> Result<()> {
-        let request = Request { events: &self.events, options: &self.options, watches: &self.watches };
+        let request =
+            Request { events: &self.events, options: &self.options, watches: &self.watches };
         let mut source = super::source::open_now(&self.host, &request, None)?;
         source.start(baseline)?;
         self.running = Some(source);

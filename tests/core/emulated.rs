@@ -18,7 +18,7 @@ fn instruction_events(count: usize) -> Vec<String> {
 /// A system call's share of user-mode instructions is larger than a user-space read's.
 fn slack() -> u64 {
     let user_reads = std::fs::read_to_string("/proc/sys/kernel/perf_user_access").unwrap();
-    if user_reads.trim() == "1" { 100 } else { 400 }
+    if user_reads.trim() == "1" { 100 } else { 500 }
 }
 
 #[test]

@@ -58,6 +58,20 @@ fn many_sets_overlap_on_one_thread() {
 }
 
 #[test]
+fn sets_past_the_first_hundreds_work_alike() {
+    let mut sets: Vec<_> = (0..200).map(|_| faults()).collect();
+    for _ in 0..2 {
+        let set = &mut sets[199];
+        set.start().unwrap();
+        touch_pages(100);
+        assert_near(set.read().unwrap()[0].count(), 100, 10);
+        set.reset().unwrap();
+        touch_pages(50);
+        assert_near(set.stop().unwrap()[0].count(), 50, 10);
+    }
+}
+
+#[test]
 fn calls_out_of_order_fail_and_leave_the_set_usable() {
     let mut set = faults();
     assert_eq!(set.read().unwrap_err().kind(), ErrorKind::NotRunning);

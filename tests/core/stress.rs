@@ -48,10 +48,11 @@ fn four_thousand_threads_count_at_once() {
 }
 
 #[test]
-#[ignore = "stress: needs 8,100 descriptors"]
+#[ignore = "stress: takes seconds"]
 fn eight_thousand_sets_each_count_their_own_interval() {
     without_leaks(|plan| {
         let mut sets: Vec<_> = (0..8000).map(|_| plan.open().unwrap()).collect();
+        assert!(open_descriptors() < 200);
         for set in &mut sets {
             assert_near(measure(set, || touch_pages(10))[0].count(), 10, 6);
         }
