@@ -124,3 +124,27 @@ fn from_sdk(counter: &CounterInfo, by_name: &HashMap<&str, &CounterInfo>) -> Ent
         dimensions,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_differ_only_in_case_stay_apart() {
+        let counter = |name: &str| CounterInfo {
+            id: Id::default(),
+            name: name.into(),
+            description: String::new(),
+            formula: String::new(),
+            is_constant: false,
+            dimensions: Vec::new(),
+        };
+        let catalogue =
+            Catalogue::new(Ok(vec![counter("LdsConflict"), counter("LDSConflict")])).unwrap();
+        let found = |name| {
+            catalogue.get(name).unwrap().iter().map(|entry| &*entry.name).collect::<Vec<_>>()
+        };
+        assert_eq!(found("LdsConflict"), ["LdsConflict"]);
+        assert_eq!(found("ldsconflict"), ["LDSConflict", "LdsConflict"]);
+    }
+}
