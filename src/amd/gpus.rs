@@ -24,6 +24,8 @@ pub(crate) struct Gpu {
     /// The card's folder in sysfs.
     pub(crate) folder: PathBuf,
     pub(super) unique_id: u64,
+    /// For reports, as label and value.
+    facts: [(&'static str, u64); 5],
 }
 
 impl Gpu {
@@ -42,6 +44,16 @@ impl Gpu {
             is_partition: false,
             folder: host.path(format!("/sys/class/drm/renderD{render_minor}/device")),
             unique_id: get("unique_id"),
+            facts: [
+                ("compute units", get("simd_count").checked_div(get("simd_per_cu")).unwrap_or(0)),
+                ("SIMDs per compute unit", get("simd_per_cu")),
+                (
+                    "waves per compute unit",
+                    get("max_waves_per_simd").saturating_mul(get("simd_per_cu")),
+                ),
+                ("wavefront size", get("wave_front_size")),
+                ("shared memory per workgroup", get("lds_size_in_kb").saturating_mul(1024)),
+            ],
         })
     }
 
@@ -79,6 +91,9 @@ impl Gpu {
         let name = name.unwrap_or_else(|| format!("AMD {}", self.architecture()));
         let mut device = Device::new("gpu", name, self.pci_address());
         device.details.push(("architecture".into(), self.architecture()));
+        let facts = self.facts.into_iter().chain([("unique id", self.unique_id)]);
+        let known = facts.filter(|(_, value)| *value != 0);
+        device.details.extend(known.map(|(label, value)| (label.into(), value.to_string())));
         device
     }
 }

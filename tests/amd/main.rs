@@ -8,3 +8,5 @@ mod smi;
 mod smi_faults;
 mod stand_in;
 mod tool;
+#[cfg(feature = "cli")]
+mod validate;

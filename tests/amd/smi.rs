@@ -6,6 +6,7 @@ use hwcounters::{EventSet, Registry, Status};
 
 use crate::isolate::{listed, set_var, values};
 use crate::rig::{NEW, file, plant, plant_energy, read, smi_root, with_each_smi};
+use crate::stand_in::{Runtime, rocm_path};
 
 const GIB: f64 = (1u64 << 30) as f64;
 
@@ -149,7 +150,7 @@ fn both_components_mean_the_same_card_by_a_number() {
     with_each_smi(4, |_| {
         set_var("ROCR_VISIBLE_DEVICES", "GPU-000000000000abc3,1,2");
         set_var("HIP_VISIBLE_DEVICES", "2,0");
-        set_var("PAPI_ROCP_SDK_ROOT", crate::stand_in::rocm_path("10000"));
+        set_var("PAPI_ROCP_SDK_ROOT", rocm_path("10000"));
         assert_eq!(
             values(&read("GPU_POWER GPU_POWER:device=1").unwrap()),
             [122.0, 123.0].map(Some)
@@ -171,5 +172,42 @@ fn papis_variable_may_name_the_rocm_smi_folder() {
         let details = Registry::global().component("rocm_smi").unwrap().details();
         assert!(details[0].1.starts_with(file("rocm").to_str().unwrap()), "{details:?}");
         assert_eq!(details[1].1, if release == NEW { "7.8.0" } else { "1.0.0" });
+    });
+}
+
+#[test]
+#[ignore = "needs tests/rig/fake-amdgpu and AMD's packages"]
+fn energy_waits_for_the_programs_work_and_gauges_do_not() {
+    with_each_smi(1, |_| {
+        let hip = Runtime::load(&rocm_path("10000"));
+        let queued = hip.function::<extern "C" fn() -> f64>("stand_in_waves_queued");
+        hip.launch(0, 64.0, 1.0);
+        read("GPU_POWER").unwrap();
+        assert_eq!(queued(), 64.0);
+        // SAFETY: the test is alone in its process.
+        let child = unsafe { libc::fork() };
+        read("GPU_ENERGY").unwrap();
+        if child == 0 {
+            std::process::exit(queued() as i32);
+        }
+        assert_eq!(queued(), 0.0);
+        let pid = nix::unistd::Pid::from_raw(child);
+        let untouched = nix::sys::wait::WaitStatus::Exited(pid, 64);
+        assert_eq!(
+            nix::sys::wait::waitpid(pid, None),
+            Ok(untouched),
+            "a child leaves its parent's HIP alone"
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs tests/rig/fake-amdgpu and AMD's packages"]
+fn a_device_is_described_by_what_the_driver_knows() {
+    with_each_smi(2, |_| {
+        let gpu = &Registry::global().component("rocm_smi").unwrap().devices()[1];
+        assert_eq!((&*gpu.name, &*gpu.id), ("Fake Instinct MI210 1", "0000:04:00.0"));
+        let values: Vec<_> = gpu.details.iter().map(|(_, value)| value).collect();
+        assert_eq!(values, ["gfx90a", "104", "4", "43969"]);
     });
 }

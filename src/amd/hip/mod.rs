@@ -3,10 +3,12 @@
 mod sys;
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::locations::{self, HIP, HSA};
-use crate::{Host, Result};
+use crate::{Host, Result, Target};
 pub(crate) use sys::Hip;
+pub(super) use sys::call_at_exit;
 
 /// Whether HSA, which lies under HIP and OpenMP offloading, is running. This never starts it.
 pub(crate) fn runtime_is_up() -> bool {
@@ -15,10 +17,45 @@ pub(crate) fn runtime_is_up() -> bool {
         .is_some_and(sys::Hsa::is_up)
 }
 
+/// Whether the work that a set measures is this process's, and so can be waited for.
+pub(crate) fn is_own_work(target: Target) -> bool {
+    matches!(target, Target::Thread | Target::Process)
+}
+
+/// Whether the running runtime may be a parent's. Its threads do not survive a `fork`.
+pub(crate) fn may_be_inherited() -> bool {
+    const FORKED_WITHOUT_EXEC: u32 = 0x40;
+    let flags = || {
+        let stat = Host::system().read("/proc/self/stat").ok()?;
+        stat.rsplit_once(')')?.1.split_whitespace().nth(6)?.parse::<u32>().ok()
+    };
+    runtime_is_up() && flags().is_none_or(|flags| flags & FORKED_WITHOUT_EXEC != 0)
+}
+
+/// Set while HIP starts up and once it may have shut down, when it cannot be called.
+static HANDS_OFF: AtomicBool = AtomicBool::new(false);
+
+/// Runs `work`, which has been called from inside the runtime's start-up.
+pub(super) fn during_start_up(work: impl FnOnce()) {
+    HANDS_OFF.store(true, Ordering::Relaxed);
+    work();
+    HANDS_OFF.store(false, Ordering::Relaxed);
+}
+
+/// The program is exiting.
+pub(super) extern "C" fn stop_waiting() {
+    HANDS_OFF.store(true, Ordering::Relaxed);
+}
+
 /// Waits for the work that the program has queued on a GPU through HIP, if it uses HIP.
 pub(crate) fn wait_for(device: usize) {
     static FOUND: OnceLock<Hip> = OnceLock::new();
-    if let Some(hip) = once_found(&FOUND, || Hip::bind(&locations::already_loaded(HIP)?).ok()) {
+    let find =
+        || Hip::bind(&locations::already_loaded(HIP)?).ok().inspect(|_| call_at_exit(stop_waiting));
+    if !HANDS_OFF.load(Ordering::Relaxed)
+        && runtime_is_up()
+        && let Some(hip) = once_found(&FOUND, find)
+    {
         // An error is that of the program's own work, which it will meet itself.
         let _ = hip.on_device(device, || hip.synchronize());
     }

@@ -7,6 +7,13 @@ use crate::{Error, ErrorKind, Result};
 
 const HSA_SYSTEM_INFO_VERSION_MAJOR: c_int = 0;
 
+/// Exit handlers run newest first, so one added while the runtime is up runs before the
+/// runtime's own.
+pub(crate) fn call_at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function, which the C library runs if we are unloaded.
+    unsafe { libc::atexit(handler) };
+}
+
 pub(super) struct Hsa {
     system_info: unsafe extern "C" fn(c_int, *mut u16) -> c_int,
 }

@@ -118,6 +118,7 @@ pub(super) fn complete() {
 
 /// The SDK is about to go away, or has gone if it is not `still_usable`.
 pub(super) fn shut_down(still_usable: bool) {
+    hip::stop_waiting();
     let Some(ours) = Registration::existing().filter(|ours| ours.process.is_current()) else {
         return;
     };

@@ -125,11 +125,6 @@ impl Counters {
         Ok(Some(inspect(&state.records)))
     }
 
-    /// Whether the program is exiting, so that its runtime must be left alone.
-    pub(crate) fn has_shut_down(&self) -> bool {
-        self.lock().end.is_some()
-    }
-
     pub(super) fn shut_down(&self, can_sample: bool) {
         let state = &mut *self.lock();
         if state.end.is_none() {

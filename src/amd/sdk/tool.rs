@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::registration::Registration;
 use super::sys::Sdk;
-use crate::amd::locations;
+use crate::amd::{hip, locations};
 use crate::{Host, Result};
 
 static RECEIVER: OnceLock<fn(Marker<'_>)> = OnceLock::new();
@@ -60,7 +60,7 @@ pub fn tool_environment(host: &Host, library: &Path) -> Result<[(&'static str, O
 
 pub(super) fn announce(by_the_runtime: bool) {
     if let Some(hook) = ON_REGISTERED.get().filter(|_| by_the_runtime) {
-        hook();
+        hip::during_start_up(hook);
     }
     start_markers();
 }

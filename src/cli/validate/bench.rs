@@ -72,6 +72,11 @@ impl<'a> Bench<'a> {
         Some(set)
     }
 
+    /// Whether the preset is to be checked, available or not.
+    pub(super) fn wants(&self, preset: &str) -> bool {
+        self.subjects.iter().any(|subject| subject.name == preset)
+    }
+
     /// Whether a kernel for these presets is worth setting up.
     pub(super) fn has_any(&mut self, presets: &[&str]) -> bool {
         presets.iter().any(|preset| self.open(preset).is_some())

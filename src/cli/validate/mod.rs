@@ -2,6 +2,7 @@
 //!
 //! To add checks, write a function that takes a [`Bench`] and add it to [`SUITES`].
 
+mod amd;
 mod bench;
 mod caches;
 mod core_kinds;
@@ -29,6 +30,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("instructions, branches and FLOPs", |bench| core_kinds::on_each(bench, instructions::check)),
     ("caches and TLBs", |bench| core_kinds::on_each(bench, caches::check)),
     ("memory traffic and energy", socket::check),
+    ("AMD GPUs", amd::check),
 ];
 
 /// Check this machine's presets against small kernels whose answers are known

@@ -15,7 +15,7 @@ pub(super) struct RocmSource {
 
 impl RocmSource {
     pub(super) fn new(shares: Vec<GpuShare>, target: Target) -> Self {
-        Self { shares, waits_for_work: matches!(target, Target::Thread | Target::Process) }
+        Self { shares, waits_for_work: hip::is_own_work(target) }
     }
 
     fn leave(&mut self) {
@@ -51,15 +51,8 @@ impl Source for RocmSource {
     }
 
     fn settle(&mut self) -> Result<()> {
-        // While the SDK calls its tools we are inside HIP's own start-up, which must not be re-entered.
-        let can_wait =
-            |counters: &Counters| !counters.has_shut_down() && counters.sdk.is_initialized();
-        for share in
-            self.shares.iter().filter(|share| self.waits_for_work && can_wait(share.counters))
-        {
-            if hip::runtime_is_up() {
-                hip::wait_for(share.device);
-            }
+        if self.waits_for_work {
+            self.shares.iter().for_each(|share| hip::wait_for(share.device));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! AMD GPU power, energy, temperatures, clocks and errors, through ROCm SMI.
 
 mod card;
+mod energy;
 mod guard;
 mod sensors;
 mod source;
@@ -16,7 +17,7 @@ use crate::event::name::Qualified;
 use crate::{Error, EventInfo, Host, Result, Scope};
 use card::Card;
 use sensors::{Probe, Sensor};
-use source::{Event, NARROW_RANGE, SHORTEST_WRAP, SmiSource};
+use source::{Event, SmiSource};
 use sys::{Scalar, Smi};
 
 /// The driver caches the firmware's table until its next clock tick.
@@ -95,17 +96,9 @@ fn describe(sensor: &Sensor, device: usize, card: &Card) -> EventInfo {
     let info =
         EventInfo::new(name, &sensor.description).with_unit(sensor.unit).with_kind(sensor.kind());
     let slow = matches!(sensor.probe, Probe::Scalar(Scalar::Traffic { .. }));
-    let may_wrap = sensor.probe == Probe::Energy
-        && card.read(Probe::Energy).is_some_and(|raw| raw < NARROW_RANGE.into());
     let caveats = [
         card.gpu.is_partition.then(|| "It covers the whole card, not one partition.".to_owned()),
         slow.then(|| "Each reading takes a second.".to_owned()),
-        may_wrap.then(|| {
-            format!(
-                "This counter may wrap: it has no value unless read every {} s.",
-                SHORTEST_WRAP.as_secs()
-            )
-        }),
     ];
     let caveat = caveats.into_iter().flatten().reduce(|all, more| format!("{all} {more}"));
     EventInfo {
@@ -173,7 +166,7 @@ impl Component for RocmSmi {
         };
         let native = Native::new(
             describe(sensor, device, card),
-            Event { card: card.clone(), probe: sensor.probe },
+            Event { device, card: card.clone(), probe: sensor.probe },
         );
         if sensor.probe != Probe::Energy {
             return Ok(Some(native));
@@ -185,7 +178,7 @@ impl Component for RocmSmi {
     }
 
     fn open(&self, request: &Request<'_>) -> Result<Box<dyn Source>> {
-        Ok(Box::new(SmiSource::new(&request.payloads()?)))
+        Ok(Box::new(SmiSource::new(request)?))
     }
 
     fn offers(&self, preset: &str) -> bool {

@@ -11,7 +11,7 @@ static node nodes[MAX_NODES];
 static unsigned devices[MAX_NODES], device_count;
 static __thread unsigned current;
 static work queued[MAX_NODES];
-static int hsa_up;
+static int hsa_up, out_of_service;
 static void *counting_sdk;
 
 static void *offer_to_tools(const char *part) {
@@ -37,15 +37,21 @@ static void keep_visible(const char *list) {
         devices[device_count++] = all[index];
 }
 
+static void tear_down(void) { out_of_service = 1; }
+
 int hipInit(unsigned flags) {
     (void)flags;
+    if (out_of_service) fputs("stand-in: HIP was called while starting or after exiting\n", stderr), abort();
     if (hsa_up) return 0;
     for (size_t n = 0, count = read_topology(nodes); n < count; n++)
         if (nodes[n].agent.type == AGENT_GPU) devices[device_count++] = n;
     keep_visible(getenv("ROCR_VISIBLE_DEVICES"));
     keep_visible(getenv("HIP_VISIBLE_DEVICES"));
     hsa_up = 1;
+    out_of_service = 1;
     counting_sdk = offer_to_tools("hsa");
+    out_of_service = 0;
+    atexit(tear_down);
     return 0;
 }
 
@@ -65,8 +71,8 @@ static int run(work more) {
 
 int hipDeviceSynchronize(void) {
     hipInit(0);
-    if (!counting_sdk || !queued[current].waves) return 0;
-    ((void (*)(unsigned, work))dlsym(counting_sdk, "stand_in_work"))(devices[current], queued[current]);
+    if (!queued[current].waves) return 0;
+    if (counting_sdk) ((void (*)(unsigned, work))dlsym(counting_sdk, "stand_in_work"))(devices[current], queued[current]);
     queued[current] = (work){0};
     return 0;
 }
@@ -103,6 +109,8 @@ int hipMemcpyDtoD(void *to, void *from, size_t bytes) {
     double counted = bytes * (getenv("STAND_IN_TRAFFIC") ? atof(getenv("STAND_IN_TRAFFIC")) : 1);
     return run((work){bytes / 1024, bytes / 64, counted, counted});
 }
+
+double stand_in_waves_queued(void) { return queued[current].waves; }
 
 /* A kernel on the current device. */
 void stand_in_launch(double waves, double valu_per_wave, double read_bytes, double written_bytes) {

@@ -110,8 +110,6 @@ int rocprofiler_get_version(uint32_t *major, uint32_t *minor, uint32_t *patch) {
     return OK;
 }
 
-int rocprofiler_is_initialized(int *status) { *status = init_status; return OK; }
-
 int rocprofiler_force_configure(configure_fn function) {
     if (init_status) return LOCKED;
     setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", 1);

@@ -6,6 +6,7 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::abi::{self, ClientId, Id, Status, Tool, TraceRecord};
+use crate::amd::hip;
 use crate::amd::sdk::registration;
 use crate::amd::sdk::tool::{self, Marker};
 
@@ -72,11 +73,8 @@ pub(super) extern "C" fn choose(
 ) {
     // If the SDK refuses the set it gives no records, and the events read as not counted.
     set_config(context, Id { handle: choice.0.load(Ordering::Acquire) });
-    // Exit handlers run newest first. The SDK and HSA have registered theirs by now, so ours
-    // runs while they still work.
     static HANDLER: Once = Once::new();
-    // SAFETY: the handler is a plain function, which the C library runs if we are unloaded.
-    HANDLER.call_once(|| _ = unsafe { libc::atexit(before_exit) });
+    HANDLER.call_once(|| hip::call_at_exit(before_exit));
 }
 
 pub(super) extern "C" fn drain(_: Id, _: Id, _: *mut c_void, _: usize, _: *mut c_void, _: u64) {}

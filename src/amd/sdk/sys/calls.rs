@@ -23,7 +23,6 @@ type Callback = *const c_void;
 pub(crate) struct Sdk {
     pub(crate) path: PathBuf,
     pub(crate) version: [u32; 3],
-    is_initialized: unsafe extern "C" fn(*mut c_int) -> Status,
     force_configure: unsafe extern "C" fn(Callback) -> Status,
     status_string: extern "C" fn(Status) -> *const c_char,
     agents: unsafe extern "C" fn(c_int, Receive<c_int, *const abi::Agent>, usize, Data) -> Status,
@@ -95,7 +94,6 @@ impl Sdk {
             Ok(Self {
                 path: library.path().to_owned(),
                 version: [major, minor, patch],
-                is_initialized: library.symbol("rocprofiler_is_initialized")?,
                 force_configure: library.symbol("rocprofiler_force_configure")?,
                 status_string: library.symbol("rocprofiler_get_status_string")?,
                 agents: library.symbol("rocprofiler_query_available_agents")?,
@@ -136,14 +134,6 @@ impl Sdk {
             Status::FINALIZED => Error::unavailable(message).with_remedy("stop the set before the program exits"),
             _ => Error::new(ErrorKind::System, message),
         }
-    }
-
-    /// Whether the SDK has finished calling the tools that it found.
-    pub(crate) fn is_initialized(&self) -> bool {
-        let mut stage = 0;
-        // SAFETY: it stores one int.
-        unsafe { (self.is_initialized)(&mut stage) };
-        stage > 0
     }
 
     /// Makes the SDK call its tools now, us among them. It sets a variable in the environment.

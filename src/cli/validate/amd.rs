@@ -1,0 +1,178 @@
+//! AMD GPUs: sensors against the driver's files, energy against power, and copies of known size.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::bench::{Bench, measure};
+use super::expected::Expected;
+use crate::amd::gpus::{Gpu, Gpus};
+use crate::amd::hip::{self, Hip};
+use crate::{Error, EventSet, Result};
+
+const POWER: &str = "GPU_POWER";
+const ENERGY: &str = "GPU_ENERGY";
+const BUSY: &str = "GPU_BUSY";
+const READ: &str = "GPU_MEM_READ_BYTES";
+const WRITTEN: &str = "GPU_MEM_WRITE_BYTES";
+
+/// Far more than any L2 cache.
+const BYTES: usize = 512 << 20;
+const IDLE: Duration = Duration::from_secs(1);
+const LOAD: Duration = Duration::from_millis(400);
+
+/// A preset, how to read the driver's own figure, and the figure's steps in the preset's unit.
+type Sensor = (&'static str, fn(&Gpu) -> Option<String>, f64);
+const SENSORS: [Sensor; 3] = [
+    (POWER, |gpu| gpu.sensor("power1_input").or_else(|| gpu.sensor("power1_average")), 1e6),
+    ("GPU_TEMP", |gpu| gpu.sensor("temp1_input").or_else(|| gpu.sensor("temp2_input")), 1e3),
+    ("GPU_MEM_USED", |gpu| gpu.attribute("mem_info_vram_used"), 1.0),
+];
+
+pub(super) fn check(bench: &mut Bench<'_>) -> Result<()> {
+    let host = bench.registry.host();
+    let gpus = Gpus::find(host).visible;
+    for (device, gpu) in gpus.iter().enumerate() {
+        SENSORS.iter().for_each(|sensor| against_the_driver(bench, device, gpu, sensor));
+    }
+    energy(bench, gpus.len());
+
+    // The counters' sets have to be built before HIP starts.
+    let sets = |device| [READ, WRITTEN, BUSY].map(|preset| open(bench, preset, device));
+    let sets: Vec<_> = (0..gpus.len()).map(sets).collect();
+    if sets.iter().flatten().any(Option::is_some) {
+        let hip = hip::load(host)
+            .inspect_err(|missing| bench.skip(&[READ, WRITTEN, BUSY], missing.message()))?;
+        for (device, (gpu, sets)) in gpus.iter().zip(sets).enumerate() {
+            hip.on_device(device, || copies(bench, &hip, device, gpu, sets))?;
+        }
+    }
+    // The owner of a GPU should hear why its presets are missing from the report.
+    for (component, preset) in [("rocm_smi", POWER), ("rocm", READ)] {
+        if !gpus.is_empty() && bench.wants(preset) {
+            bench.registry.component(component)?.check()?;
+        }
+    }
+    Ok(())
+}
+
+/// A set of one preset on one AMD GPU, if the preset is wanted and available there.
+fn open(bench: &Bench<'_>, preset: &str, device: usize) -> Option<EventSet> {
+    bench.wants(preset).then(|| build(bench, preset, device))?
+}
+
+fn build(bench: &Bench<'_>, preset: &str, device: usize) -> Option<EventSet> {
+    let component = if [READ, WRITTEN].contains(&preset) { "rocm" } else { "rocm_smi" };
+    let name = format!("{component}:::{preset}:device={device}");
+    EventSet::builder().registry(bench.registry).event(name).build().ok()
+}
+
+/// It shows that the right file of the right GPU arrives in the right unit.
+fn against_the_driver(
+    bench: &mut Bench<'_>,
+    device: usize,
+    gpu: &Gpu,
+    &(preset, file, steps): &Sensor,
+) {
+    let Some(mut set) = open(bench, preset, device) else { return };
+    let figure = || Some(file(gpu)?.parse::<f64>().ok()? / steps);
+    let (before, measured, after) = (figure(), measure(&mut set, || {}), figure());
+    let Some((before, after)) = before.zip(after) else {
+        return bench.skip(&[preset], "the driver has no file to compare it with");
+    };
+    let expected =
+        Expected { value: after, low: 0.9 * before.min(after), high: 1.1 * before.max(after) };
+    let kernel = format!("the driver's file, AMD GPU {device}");
+    bench.record(&kernel, preset, measured.map(|measured| (expected, measured)));
+}
+
+/// All the GPUs at once and at rest, when the lag of an averaged power does not matter.
+fn energy(bench: &mut Bench<'_>, gpus: usize) {
+    let meters =
+        |device| Some((device, open(bench, ENERGY, device)?, build(bench, POWER, device)?));
+    let meters: Vec<_> = (0..gpus).filter_map(meters).collect();
+    let (devices, mut meters): (Vec<_>, Vec<_>) =
+        meters.into_iter().map(|(device, energy, power)| (device, (energy, power, 0.0))).unzip();
+    let mut run = || {
+        meters.iter_mut().try_for_each(|(energy, power, _)| energy.start().and(power.start()))?;
+        let (began, mut last) = (Instant::now(), Duration::ZERO);
+        while !meters.is_empty() && last < IDLE {
+            sleep(IDLE / 50);
+            let now = began.elapsed();
+            for (_, power, joules) in &mut meters {
+                *joules +=
+                    power.read()?[0].value().unwrap_or(f64::NAN) * (now - last).as_secs_f64();
+            }
+            last = now;
+        }
+        let outcome = |(energy, _, joules): &mut (EventSet, EventSet, f64)| {
+            Ok((
+                Expected::about(*joules, 0.2),
+                energy.stop()?[0].value().filter(|_| joules.is_finite()),
+            ))
+        };
+        meters.iter_mut().map(outcome).collect::<Result<Vec<_>>>()
+    };
+    let runs = run();
+    for (at, device) in devices.into_iter().enumerate() {
+        let kernel = format!("power summed over a second, AMD GPU {device}");
+        bench.record(&kernel, ENERGY, runs.as_ref().map(|runs| runs[at]).map_err(Error::clone));
+    }
+}
+
+fn copies(
+    bench: &mut Bench<'_>,
+    hip: &Hip,
+    device: usize,
+    gpu: &Gpu,
+    sets: [Option<EventSet>; 3],
+) -> Result<()> {
+    let (from, to) = (hip.allocate(BYTES)?, hip.allocate(BYTES)?);
+    let copy = || to.copy_from(&from).and_then(|()| hip.synchronize());
+    // The first copy loads its kernel.
+    copy()?;
+    let same_gpu = is_same_gpu(hip, device, gpu);
+    let [read, written, busy] = sets;
+    for (preset, set) in [(READ, read), (WRITTEN, written)] {
+        let Some(mut set) = set else { continue };
+        let run = same_gpu.clone().and_then(|()| counted(&mut set, copy));
+        let kernel = format!("copying {} MiB, AMD GPU {device}", BYTES >> 20);
+        bench.record(
+            &kernel,
+            preset,
+            run.map(|measured| (Expected::about(BYTES as f64, 0.1), measured)),
+        );
+    }
+    if let Some(mut set) = busy {
+        let began = Instant::now();
+        let keep_busy = || {
+            while began.elapsed() < LOAD {
+                (0..8).try_for_each(|_| to.copy_from(&from)).and_then(|()| hip.synchronize())?;
+            }
+            Ok(())
+        };
+        // A partition's work is a share of the card's.
+        let expected = Expected::times(100.0, if gpu.is_partition { 0.05 } else { 0.5 }..=1.0);
+        let run = same_gpu.and_then(|()| counted(&mut set, keep_busy));
+        bench.record(
+            &format!("copying without pause, AMD GPU {device}"),
+            BUSY,
+            run.map(|busy| (expected, busy)),
+        );
+    }
+    Ok(())
+}
+
+fn counted(set: &mut EventSet, work: impl FnOnce() -> Result<()>) -> Result<Option<f64>> {
+    let mut outcome = Ok(());
+    let measured = measure(set, || outcome = work());
+    outcome.and(measured)
+}
+
+fn is_same_gpu(hip: &Hip, device: usize, gpu: &Gpu) -> Result<()> {
+    let (theirs, ours) = (hip.pci_address(device)?, gpu.pci_address());
+    // HIP may leave out a partition's number.
+    if theirs.split('.').next() == ours.split('.').next() {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("HIP's GPU {device} is {theirs}, but :device={device} is {ours}")))
+}

@@ -1,0 +1,142 @@
+//! Energy as a total that does not wrap.
+//!
+//! Some GPUs keep energy in 32 bits, which hold 65 kJ. Nothing in a reading tells which, but a
+//! wide counter passes that within minutes of starting.
+
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::component::Sample;
+use crate::{Result, host};
+
+const NARROW_RANGE: u64 = 1 << 32;
+/// At 650 W, more than any such GPU draws.
+const SHORTEST_WRAP: Duration = Duration::from_secs(100);
+pub(super) const WATCH_PERIOD: Duration = Duration::from_secs(30);
+
+/// Where growth is unknown the total drops by more than months of use would add. So an interval
+/// across that moment runs backwards and has no value, while later ones are right.
+const BREAK: u64 = 1 << 48;
+const FIRST_TOTAL: u64 = 1 << 63;
+
+pub(super) struct Meter {
+    read: Arc<dyn Fn() -> Option<Sample> + Send + Sync>,
+    /// Dropping it ends the thread that watches a narrow counter.
+    _watching: Option<Sender<()>>,
+}
+
+impl Meter {
+    /// `raw` reads the counter. A narrow one is also read every `period`, so no wrap is missed.
+    pub(super) fn new(
+        raw: impl Fn() -> Option<u64> + Send + Sync + 'static,
+        period: Duration,
+    ) -> Result<Self> {
+        let is_narrow = raw().is_none_or(|first| first < NARROW_RANGE);
+        let (epoch, tally) = (Instant::now(), Mutex::new(None));
+        let read = Arc::new(move || {
+            let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+            let (raw, now) = (raw()?, epoch.elapsed());
+            let total = tally
+                .get_or_insert(Tally { raw, at: now, total: FIRST_TOTAL })
+                .advance(raw, now)?;
+            Some(Sample::count(total).timed(now.as_nanos() as u64, now.as_nanos() as u64))
+        });
+        let (watching, ended) = mpsc::channel();
+        if is_narrow {
+            let read = Arc::clone(&read);
+            host::spawn_in_background("amd-energy", move || {
+                while ended.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+                    read();
+                }
+            })?;
+        }
+        Ok(Self { read, _watching: is_narrow.then_some(watching) })
+    }
+
+    pub(super) fn read(&self) -> Sample {
+        (self.read)().unwrap_or(Sample::MISSING)
+    }
+}
+
+struct Tally {
+    raw: u64,
+    at: Duration,
+    total: u64,
+}
+
+impl Tally {
+    fn advance(&mut self, raw: u64, now: Duration) -> Option<u64> {
+        let gap = now - self.at;
+        let is_narrow = raw.max(self.raw) < NARROW_RANGE;
+        let wrapped = || {
+            let grown = raw + NARROW_RANGE - self.raw;
+            // A counter that was reset looks like a wrap, but at an impossible power.
+            let possible =
+                (gap.as_secs_f64() + 0.1) / SHORTEST_WRAP.as_secs_f64() * NARROW_RANGE as f64;
+            (grown as f64 <= possible).then_some(grown)
+        };
+        let grown = match raw.checked_sub(self.raw) {
+            _ if is_narrow && gap > SHORTEST_WRAP => None,
+            None if is_narrow => wrapped(),
+            grown => grown,
+        };
+        let total =
+            grown.map_or(self.total.checked_sub(BREAK), |grown| self.total.checked_add(grown))?;
+        *self = Self { raw, at: now, total };
+        Some(total)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The growth in each interval, given readings and their times in seconds.
+    fn growths(first: u64, readings: &[(u64, u64)]) -> Vec<Option<u64>> {
+        let mut tally = Tally { raw: first, at: Duration::ZERO, total: FIRST_TOTAL };
+        let growth = |&(raw, second): &(u64, u64)| {
+            let before = tally.total;
+            tally.advance(raw, Duration::from_secs(second))?.checked_sub(before)
+        };
+        readings.iter().map(growth).collect()
+    }
+
+    #[test]
+    fn only_energy_that_cannot_be_known_has_no_value() {
+        assert_eq!(growths(5 << 32, &[(9 << 32, 5000)]), [Some(4 << 32)], "wide, and seldom read");
+        assert_eq!(growths(5 << 32, &[(7, 1)]), [None], "wide, and reset");
+        assert_eq!(growths(1 << 31, &[(7, 1), (9, 2)]), [None, Some(2)], "narrow, and reset");
+        assert_eq!(growths(7, &[(8, 101), (9, 102)]), [None, Some(1)], "narrow, and seldom read");
+    }
+
+    #[test]
+    fn a_narrow_counter_is_watched_until_the_meter_is_dropped() {
+        let (was_read, reads) = mpsc::channel();
+        let meter =
+            Meter::new(move || was_read.send(()).ok().map(|()| 7), Duration::from_millis(1));
+        assert_eq!(reads.iter().take(5).count(), 5);
+        drop(meter);
+        while reads.recv().is_ok() {}
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn a_narrow_counter_is_right_across_wraps(
+            first: u32,
+            spells in prop::collection::vec((1u64..=100, 0u64..600), 1..50),
+        ) {
+            let (mut raw, mut now, mut readings, mut expected) = (u64::from(first), 0, Vec::new(), Vec::new());
+            for (seconds, watts) in spells {
+                let steps = seconds * watts * 65_536;
+                (raw, now) = ((raw + steps) % NARROW_RANGE, now + seconds);
+                readings.push((raw, now));
+                expected.push(Some(steps));
+            }
+            prop_assert_eq!(growths(first.into(), &readings), expected);
+        }
+    }
+}
