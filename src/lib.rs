@@ -46,4 +46,5 @@ pub use event_set::{Builder, EventSet, Plan};
 pub use host::Host;
 pub use machine::{Cache, CacheKind, Machine, NumaNode, Processor, Topology};
 pub use presets::Preset;
+pub use region::region;
 pub use registry::{Description, Registry};

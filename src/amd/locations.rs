@@ -43,8 +43,12 @@ pub(super) fn load_hip(host: &Host) -> Result<Library> {
     load(host, HIP, &[Place::Loaded, Place::Under("PAPI_ROCP_SDK_ROOT", LIB)], false)
 }
 
+pub(crate) fn load_roctx(host: &Host, names: &[&str]) -> Result<Library> {
+    load(host, names, &[Place::Loaded], false)
+}
+
 /// The copy that the program has loaded, if any.
-pub(super) fn already_loaded(names: &[&str]) -> Option<Library> {
+pub(crate) fn already_loaded(names: &[&str]) -> Option<Library> {
     Search { names, places: &[Place::Loaded], global: false }.load(&Host::system()).ok()
 }
 

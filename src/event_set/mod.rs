@@ -208,6 +208,27 @@ impl EventSet {
         self.sources.read(samples)
     }
 
+    /// A snapshot of plain counts, if the set is running on the short path.
+    #[inline(always)]
+    pub(crate) fn snapshot_direct(&self, counts: &mut [u64]) -> bool {
+        self.direct.as_ref().is_some_and(|direct| direct.totals(counts))
+    }
+
+    /// The snapshot from the start.
+    pub(crate) fn baseline(&self) -> &[Sample] {
+        &self.baseline
+    }
+
+    /// Begins a new interval for ratios, right after the snapshot `baseline`, which it corrects.
+    pub(crate) fn rebase_snapshot(&mut self, baseline: &mut [Sample]) -> Result<()> {
+        self.sources.rebase(baseline)
+    }
+
+    /// Waits for the work that the program has queued on the set's GPUs.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        self.sources.settle()
+    }
+
     #[inline(always)]
     fn read_direct(&mut self) -> bool {
         self.phase == Phase::RunningDirect

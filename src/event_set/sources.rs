@@ -95,7 +95,7 @@ impl Sources {
         self.plan.parts().iter().position(|part| part.is_gpu)
     }
 
-    fn settle(&mut self) -> Result<()> {
+    pub(super) fn settle(&mut self) -> Result<()> {
         let shares = self.sources.iter_mut().zip(self.plan.parts());
         shares.filter(|(_, part)| part.is_gpu).try_for_each(|(source, _)| source.settle())
     }

@@ -40,6 +40,12 @@ impl Direct {
         stored.is_some()
     }
 
+    /// The running totals, with no baseline taken off.
+    #[inline(always)]
+    pub(crate) fn totals(&self, totals: &mut [u64]) -> bool {
+        self.pages.totals(totals).is_some()
+    }
+
     #[inline(always)]
     pub(crate) fn park(&self) {
         self.lease.park();

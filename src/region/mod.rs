@@ -1,13 +1,184 @@
 //! Named regions of a program, with their counts in a result file.
+//!
+//! ```no_run
+//! fn solve() {
+//!     let _solve = hwcounters::region("solve");
+//!     for _ in 0..100 {
+//!         let _step = hwcounters::region("step");
+//!     }
+//! }
+//! ```
+//!
+//! The environment says what to count (`HWCOUNTERS_EVENTS`) and where to write
+//! (`HWCOUNTERS_OUTPUT`). Calls are added up by path, here `solve` and `solve/step`, and each
+//! process writes one file when it exits or gets `SIGTERM`. `counters-report` reads the files.
+//!
+//! Measuring never stops the program: what cannot be counted is named on standard error, and has
+//! no value in the file. Regions also show as NVTX and ROCTX ranges if a profiler is listening.
 
+#[doc(hidden)]
+pub mod bridge;
+mod lane;
 #[cfg(feature = "cli")]
 pub(crate) mod launch;
+mod listeners;
+mod markers;
+mod meters;
+mod paths;
+mod ranges;
 pub(crate) mod results;
+mod saver;
+mod session;
+mod sys;
+mod tally;
 pub(crate) mod trace;
 mod variables;
 
+use std::marker::PhantomData;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::{Error, ErrorKind, Result};
+use bridge::{Call, FAILED, record};
+use lane::{PUSHED, Tag, UNIQUE};
+
+/// Begins a region, which ends when the guard is dropped.
+///
+/// It lies inside the regions that this thread has open. The name is copied.
+#[inline]
+pub fn region(name: &str) -> Region {
+    Region { tag: begin(UNIQUE, name), on_this_thread: PhantomData }
+}
+
+/// An open region; see [`region`]. Guards may be dropped in any order.
+#[derive(Debug)]
+#[must_use = "the region ends when this is dropped"]
+pub struct Region {
+    tag: Tag,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Region {
+    #[inline]
+    fn drop(&mut self) {
+        end_tagged(self.tag);
+    }
+}
+
+/// Begins a region, which [`pop`] or [`end`] ends on the same thread.
+#[inline]
+pub fn push(name: &str) {
+    begin(PUSHED, name);
+}
+
+/// Ends the region that this thread pushed last. It fails if none is open.
+#[inline]
+pub fn pop() -> Result<()> {
+    checked(end_tagged(PUSHED), || "this thread has no region open".to_owned())
+}
+
+/// Ends the region of this name that this thread pushed last, even if others have been pushed
+/// since. It fails if none is open.
+pub fn end(name: &str) -> Result<()> {
+    checked(record(Call::EndNamed, 0, name), || format!("this thread has no region {name:?} open"))
+}
+
+/// The number of regions that this thread has pushed and not ended.
+pub fn depth() -> usize {
+    record(Call::Depth, PUSHED, "") as usize
+}
+
+/// Names a range between its [`start`] and its [`stop`]. It converts to and from a number that is
+/// never 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RangeId(u64);
+
+impl From<RangeId> for u64 {
+    fn from(id: RangeId) -> Self {
+        id.0
+    }
+}
+
+impl From<u64> for RangeId {
+    fn from(number: u64) -> Self {
+        Self(number)
+    }
+}
+
+/// Starts a range: a region at the top level, with nothing inside it, that may overlap others.
+///
+/// ```no_run
+/// # fn main() -> hwcounters::Result<()> {
+/// let upload = hwcounters::region::start("upload");
+/// std::thread::spawn(move || hwcounters::region::stop(upload));
+/// # Ok(()) }
+/// ```
+#[must_use = "the id stops the range"]
+pub fn start(name: &str) -> RangeId {
+    RangeId(record(Call::Start, 0, name))
+}
+
+/// Stops a range, on any thread. It fails if the range is not open.
+///
+/// If another thread started it, it has a time and the counts of GPUs and sockets, but no value
+/// for events that each thread counts for itself.
+pub fn stop(range: RangeId) -> Result<()> {
+    checked(record(Call::Stop, range.0, ""), || format!("the range {} is not open", range.0))
+}
+
+/// Notes that this point was passed. The result file counts marks, and a trace shows each.
+pub fn mark(name: &str) {
+    record(Call::Mark, 0, name);
+}
+
+/// Writes the result file now, with the calls that have ended. Counting goes on.
+///
+/// Call it before `exec` or `_exit`, which skip the writing at exit. With no region so far, it
+/// does nothing.
+pub fn flush() -> Result<()> {
+    match session::Session::existing() {
+        Some(session) => session.saver.save(session).map(drop),
+        None if bridge::recorder().is_some() && record(Call::Flush, 0, "") == FAILED => {
+            Err(Error::new(ErrorKind::System, "cannot write the result file"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Whether a call may take milliseconds or wait for a GPU: for bindings that hold a global lock.
+#[doc(hidden)]
+pub fn may_block() -> bool {
+    session::Session::existing().is_none_or(session::Session::shares_counters)
+}
+
+#[inline(never)]
+fn begin(tag: Tag, name: &str) -> Tag {
+    record(Call::Begin, tag, name)
+}
+
+#[inline(never)]
+fn end_tagged(tag: Tag) -> u64 {
+    record(Call::End, tag, "")
+}
+
+#[inline(always)]
+fn checked(outcome: u64, describe: impl FnOnce() -> String) -> Result<()> {
+    if outcome == FAILED { Err(Error::invalid(describe())) } else { Ok(()) }
+}
+
 /// The clock of regions and traces, which all processes of a machine share.
+#[inline(always)]
 pub(crate) fn now_ns() -> u64 {
     let now = nix::time::clock_gettime(nix::time::ClockId::CLOCK_MONOTONIC);
     now.map_or(0, |now| now.tv_sec() as u64 * 1_000_000_000 + now.tv_nsec() as u64)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// One write, so that ranks do not mix their lines, and without the lock of `io::stderr`, which a
+/// forked child may find held.
+#[cold]
+fn warn(message: impl std::fmt::Display) {
+    let _ = nix::unistd::write(std::io::stderr(), format!("hwcounters: {message}\n").as_bytes());
 }

@@ -5,11 +5,13 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use nix::errno::Errno;
+use nix::fcntl::{Flock, FlockArg};
 use serde::Serialize;
 use serde_json::json;
 
 use super::results::Origin;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const HEAD: &[u8] = br#"{"format":1,"displayTimeUnit":"ns","traceEvents":["#;
 /// Each write begins on top of the last one's tail, and ends with a new one.
@@ -58,6 +60,7 @@ impl<'a> Event<'a> {
 #[derive(Debug)]
 pub(crate) struct Trace {
     file: File,
+    _lock: Option<Flock<File>>,
     path: PathBuf,
     /// Where the tail begins.
     end: u64,
@@ -69,10 +72,22 @@ pub(crate) struct Trace {
 impl Trace {
     /// Makes an empty trace. `path` must be able to seek, so no pipe.
     pub(crate) fn create(path: &Path) -> Result<Self> {
-        let file = File::create(path).map_err(|cause| unwritable(path, &cause))?;
-        file.write_all_at(&[HEAD, TAIL].concat(), 0).map_err(|cause| unwritable(path, &cause))?;
+        let failed = |cause| unwritable(path, &cause);
+        let file =
+            File::options().write(true).create(true).truncate(false).open(path).map_err(failed)?;
+        // A file system that has no locks gives another error, and is written all the same.
+        let lock = Flock::lock(file.try_clone().map_err(failed)?, FlockArg::LockExclusiveNonblock);
+        if let Err((_, Errno::EWOULDBLOCK)) = lock {
+            let message = format!("another process is writing the trace {}", path.display());
+            return Err(
+                Error::new(ErrorKind::Busy, message).with_remedy("put %r or %p in its name")
+            );
+        }
+        // A device cannot be shortened, and has no need to be.
+        let _ = file.set_len(0);
+        file.write_all_at(&[HEAD, TAIL].concat(), 0).map_err(failed)?;
         let (path, end) = (path.to_owned(), HEAD.len() as u64);
-        Ok(Self { file, path, end, pending: Vec::new(), failure: None })
+        Ok(Self { file, _lock: lock.ok(), path, end, pending: Vec::new(), failure: None })
     }
 
     /// Labels the tracks of `origin.pid` with its program, host and rank.

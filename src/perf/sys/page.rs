@@ -98,6 +98,21 @@ impl Pages {
         Some(())
     }
 
+    /// Stores each count as it is.
+    #[inline(always)]
+    pub(in crate::perf) fn totals(&self, totals: &mut [u64]) -> Option<()> {
+        self.thread.is_current().then_some(())?;
+        let mut totals = totals.iter_mut();
+        // SAFETY: `_mapped` keeps the pages, and the caller is their thread.
+        unsafe {
+            *totals.next()? = read_page(self.first.page)?;
+            for origin in &self.rest {
+                *totals.next()? = read_page(origin.page)?;
+            }
+        }
+        Some(())
+    }
+
     /// Stores each count since its origin in the matching item.
     #[inline(always)]
     pub(in crate::perf) fn read<T>(

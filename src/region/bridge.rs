@@ -1,0 +1,155 @@
+//! For the library that `counters-stat` injects; no part of the API.
+//!
+//! A process can hold several copies of this crate: in the program, in `libhwcounters.so`, in the
+//! Python package. When the injected one is there, the others pass their calls to it. So a
+//! program's own regions and its markers nest in one tree, and one copy holds the counters.
+
+use std::ffi::c_void;
+
+use once_cell::race::OnceBox;
+
+use super::lane::{self, Lane};
+use super::markers::roctx;
+use super::session::Session;
+use super::{ranges, variables, warn};
+use crate::Host;
+use crate::amd::locations::already_loaded;
+use crate::host::library::{Place, Search};
+
+/// Longer names are cut.
+const MAX_NAME_BYTES: usize = 1024;
+
+/// What a call does with its `key` and `name`. Releases of this crate may meet in one process, so
+/// the numbers never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+#[non_exhaustive]
+pub enum Call {
+    /// Begins `name` with the tag `key`, and gives the tag that ends it.
+    Begin = 0,
+    /// Ends the innermost region with the tag `key`.
+    End = 1,
+    /// Ends the innermost pushed region called `name`.
+    EndNamed = 2,
+    /// Starts a range, and gives its id.
+    Start = 3,
+    /// Stops the range `key`.
+    Stop = 4,
+    /// Marks a point.
+    Mark = 5,
+    /// Gives the number of open regions with the tag `key`.
+    Depth = 6,
+    /// Ends a lap of the pushed region called `name`.
+    Lap = 7,
+    /// Writes the result file.
+    Flush = 8,
+}
+
+const CALLS: [Call; 9] = {
+    use Call::*;
+    [Begin, End, EndNamed, Start, Stop, Mark, Depth, Lap, Flush]
+};
+
+/// What [`record`] gives if there was nothing to end, or the file could not be written.
+pub const FAILED: u64 = u64::MAX;
+
+/// [`record_for_a_copy`], as another copy calls it.
+type Recorder = unsafe extern "C" fn(u32, u64, *const u8, usize) -> u64;
+
+/// Makes a call, in whichever copy records.
+#[inline(always)]
+pub fn record(call: Call, key: u64, name: &str) -> u64 {
+    let name = if name.len() > MAX_NAME_BYTES { shortened(name) } else { name };
+    lane::with(
+        #[inline(always)]
+        |lane| perform(lane, call, key, name),
+    )
+    .unwrap_or_else(|| pass_on(call, key, name))
+}
+
+#[inline(always)]
+fn perform(lane: &mut Lane, call: Call, key: u64, name: &str) -> u64 {
+    let outcome = |worked| if worked { 0 } else { FAILED };
+    match call {
+        Call::Begin => lane.begin(key, name),
+        Call::End => outcome(lane.end(key)),
+        Call::EndNamed => outcome(lane.end_named(name)),
+        Call::Start => ranges::start(lane, name),
+        Call::Stop => outcome(ranges::stop(lane, key)),
+        Call::Mark => {
+            lane.mark(name);
+            0
+        }
+        Call::Depth => lane.depth(key) as u64,
+        Call::Lap => outcome(lane.lap(name, "PAPI_hl_read")),
+        Call::Flush => {
+            outcome(lane.session.saver.save(lane.session).inspect_err(|error| warn(error)).is_ok())
+        }
+    }
+}
+
+#[cold]
+fn shortened(name: &str) -> &str {
+    (0..=MAX_NAME_BYTES).rev().find_map(|length| name.get(..length)).unwrap_or_default()
+}
+
+/// With no other copy to pass it to, the call has interrupted another, and is dropped.
+#[cold]
+fn pass_on(call: Call, key: u64, name: &str) -> u64 {
+    match (RECORDER.get().copied().flatten(), call) {
+        // SAFETY: the pointer and length are those of a string.
+        (Some(recorder), _) => unsafe { recorder(call as u32, key, name.as_ptr(), name.len()) },
+        (None, Call::Begin) => key,
+        (None, Call::Start) => ranges::UNRECORDED,
+        (None, _) => 0,
+    }
+}
+
+static RECORDER: OnceBox<Option<Recorder>> = OnceBox::new();
+
+/// The injected copy's entry point, unless there is none or this is that copy.
+pub(super) fn recorder() -> Option<Recorder> {
+    let find = || {
+        let host = Host::system();
+        host.var_path(variables::INJECTED)?;
+        let search =
+            Search { names: &[], places: &[Place::NamedBy(variables::INJECTED)], global: false };
+        // SAFETY: the injected library exports `record_for_a_copy` under this name.
+        let found =
+            search.load(&host).and_then(|library| unsafe { library.symbol("hwcounters_record") });
+        found.inspect_err(|error| warn(error)).ok()
+    };
+    *RECORDER.get_or_init(|| Box::new(find()))
+}
+
+/// Says that this is the injected copy. It must come before any other call.
+pub fn become_the_recorder() {
+    RECORDER.get_or_init(|| Box::new(None));
+}
+
+/// The injected library's side of a call from another copy.
+pub fn record_for_a_copy(call: u32, key: u64, name: &str) -> u64 {
+    CALLS.get(call as usize).map_or(FAILED, |call| record(*call, key, name))
+}
+
+/// Whether NVTX and ROCTX ranges are wanted as regions.
+pub fn takes_markers() -> bool {
+    let host = Host::system();
+    // A user may also name the library to NVTX or ROCm without counters-stat.
+    host.var_path(variables::MARKERS).is_some() || host.var_path(variables::INJECTED).is_none()
+}
+
+/// Starts counting now, if `counters-stat` wants the whole run counted from inside.
+pub fn begin_whole_run() {
+    if Host::system().var_path(variables::WHOLE_RUN).is_some() && Session::existing().is_none() {
+        lane::with(|_| ());
+    }
+}
+
+/// A function of the ROCTX library that the program has loaded, however it did so.
+pub fn loaded_roctx_function(name: &str) -> Option<*const c_void> {
+    let mut libraries =
+        [roctx::OF_THE_SDK, roctx::OF_ROCTRACER].into_iter().filter_map(already_loaded);
+    // SAFETY: any symbol has an address.
+    libraries.find_map(|library| unsafe { library.symbol(name) }.ok())
+}

@@ -1,0 +1,172 @@
+//! Telling others of regions as they happen: a trace, and the vendors' profilers.
+
+use std::ffi::CString;
+use std::fs::File;
+use std::io::Write;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use serde_json::json;
+
+use super::markers::Profiler;
+use super::results::Origin;
+use super::results::place::expand;
+use super::trace::{Event, Trace};
+use super::{lock, markers, now_ns, variables, warn};
+use crate::{Error, Host, Readings, Result};
+
+pub(super) struct Listeners {
+    sink: Option<Sink>,
+    has_failed: AtomicBool,
+    profilers: [Option<Profiler>; 2],
+    pid: u32,
+}
+
+/// Each event is written at once, so a crash loses none.
+enum Sink {
+    Own(Mutex<Trace>),
+    /// `counters-stat` moves these lines to its trace.
+    Spool(File),
+}
+
+/// Who is calling, as a trace shows it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Labels {
+    tid: u32,
+}
+
+/// Each profiler's id for a range.
+pub(super) type Announced = [u64; 2];
+
+impl Listeners {
+    /// `None` if nobody listens.
+    pub(super) fn find(host: &Host, origin: &Origin, is_forked: bool) -> Option<Self> {
+        let sink =
+            open_sink(host, origin, is_forked).inspect_err(|error| warn(error)).ok().flatten();
+        let profilers = markers::find_profilers(host);
+        let listeners =
+            Self { sink, has_failed: AtomicBool::new(false), profilers, pid: origin.pid };
+        listeners.trace(|| Event::process_name(origin));
+        (listeners.sink.is_some() || listeners.profilers.iter().any(Option::is_some))
+            .then_some(listeners)
+    }
+
+    pub(super) fn name_thread(&self) -> Labels {
+        let labels = Labels { tid: nix::unistd::gettid().as_raw() as u32 };
+        self.trace(|| {
+            let name = Host::system().read("/proc/thread-self/comm").unwrap_or_default();
+            self.event("M", labels, "thread_name", 0).with_args(json!({ "name": name }))
+        });
+        labels
+    }
+
+    pub(super) fn push(&self, labels: Labels, name: &str) {
+        self.profilers.iter().flatten().for_each(|profiler| profiler.push(&c_name(name)));
+        self.trace(|| self.event("B", labels, name, now_ns()));
+    }
+
+    pub(super) fn pop(&self, labels: Labels, name: &str, now: u64, values: &[&Readings]) {
+        self.profilers.iter().flatten().for_each(Profiler::pop);
+        self.trace(|| self.event("E", labels, name, now).with_args(arguments(values)));
+    }
+
+    pub(super) fn start(&self, labels: Labels, id: u64, name: &str) -> Announced {
+        self.trace(|| self.range_event("b", labels, id, name, now_ns()));
+        self.profilers.map(|profiler| profiler.map_or(0, |profiler| profiler.start(&c_name(name))))
+    }
+
+    pub(super) fn stop(
+        &self,
+        labels: Labels,
+        id: u64,
+        theirs: Announced,
+        name: &str,
+        now: u64,
+        values: &[&Readings],
+    ) {
+        for (profiler, id) in self.profilers.iter().zip(theirs) {
+            profiler.inspect(|profiler| profiler.stop(id));
+        }
+        self.trace(|| self.range_event("e", labels, id, name, now).with_args(arguments(values)));
+    }
+
+    pub(super) fn mark(&self, labels: Labels, name: &str) {
+        self.profilers.iter().flatten().for_each(|profiler| profiler.mark(&c_name(name)));
+        self.trace(|| self.event("i", labels, name, now_ns()));
+    }
+
+    /// `counters-stat` draws the gauges of its own traces.
+    pub(super) fn levels(&self, gauges: &Readings) {
+        for gauge in gauges.iter().filter(|_| matches!(self.sink, Some(Sink::Own(_)))) {
+            gauge.value().inspect(|level| {
+                self.trace(|| Event::counter(self.pid, gauge.name(), now_ns(), *level))
+            });
+        }
+    }
+
+    fn event<'a>(&self, phase: &'a str, labels: Labels, name: &'a str, at_ns: u64) -> Event<'a> {
+        Event { tid: labels.tid, ..Event::new(phase, name, self.pid, at_ns) }
+    }
+
+    fn range_event<'a>(
+        &self,
+        phase: &'a str,
+        labels: Labels,
+        id: u64,
+        name: &'a str,
+        at_ns: u64,
+    ) -> Event<'a> {
+        let id = Some(format!("{}.{id}", self.pid));
+        Event { cat: Some("range"), id, ..self.event(phase, labels, name, at_ns) }
+    }
+
+    fn trace<'a>(&self, event: impl FnOnce() -> Event<'a>) {
+        let written = match self.sink.as_ref().filter(|_| !self.has_failed.load(Relaxed)) {
+            None => return,
+            Some(Sink::Own(trace)) => {
+                let mut trace = lock(trace);
+                trace.add(&event());
+                trace.flush()
+            }
+            Some(Sink::Spool(file)) => {
+                let mut line = serde_json::to_vec(&event()).unwrap_or_default();
+                line.push(b'\n');
+                (&*file).write_all(&line).map_err(|cause| Error::system("cannot trace", &cause))
+            }
+        };
+        if let Err(error) = written {
+            self.has_failed.store(true, Relaxed);
+            warn(format_args!("{error}; the trace ends here"));
+        }
+    }
+}
+
+fn open_sink(host: &Host, origin: &Origin, is_forked: bool) -> Result<Option<Sink>> {
+    if let Some(spool) = host.var_path(variables::SPOOL) {
+        let file = File::options().append(true).open(spool);
+        return Ok(Some(Sink::Spool(file.map_err(|cause| Error::system("cannot trace", &cause))?)));
+    }
+    let Some(pattern) = host.var_path(variables::TRACE) else { return Ok(None) };
+    let path = expand(&pattern, origin);
+    // A trace has one writer. Any other process that is given the same name adds its id.
+    let beside = || Trace::create(&path.with_extension(format!("{}.json", origin.pid)));
+    let is_named_by_pid = pattern.to_string_lossy().contains("%p");
+    let trace = match (is_forked && !is_named_by_pid)
+        .then(beside)
+        .unwrap_or_else(|| Trace::create(&path))
+    {
+        Err(error) if error.kind() == crate::ErrorKind::Busy => beside(),
+        trace => trace,
+    };
+    Ok(Some(Sink::Own(Mutex::new(trace?))))
+}
+
+fn arguments(values: &[&Readings]) -> serde_json::Value {
+    let readings = values.iter().flat_map(|readings| readings.iter());
+    readings.map(|reading| (reading.name(), json!(reading.measure.number))).collect()
+}
+
+/// Up to the first null.
+fn c_name(name: &str) -> CString {
+    CString::new(name.split('\0').next().unwrap_or_default()).unwrap_or_default()
+}

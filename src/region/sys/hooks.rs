@@ -1,0 +1,69 @@
+//! Being told when a thread or the process exits.
+
+use std::ffi::c_void;
+use std::panic::catch_unwind;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+use crate::region::lane;
+use crate::region::session::Session;
+
+/// The loader calls this after every `atexit` handler and every destructor of the program.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AFTER_ALL_HANDLERS: extern "C" fn() = finish_exit;
+
+extern "C" fn begin_exit() {
+    let _ =
+        catch_unwind(|| Session::existing().inspect(|session| session.begin_exit(lane::is_busy())));
+}
+
+extern "C" fn finish_exit() {
+    let _ = catch_unwind(|| Session::existing().inspect(|session| session.finish_exit()));
+}
+
+pub(in crate::region) fn call_at_exit() {
+    // A static link keeps only what is referred to.
+    std::hint::black_box(&AFTER_ALL_HANDLERS);
+    stay_loaded();
+    // SAFETY: a plain function, in code that is never unloaded.
+    unsafe { libc::atexit(begin_exit) };
+}
+
+/// Handlers point into this code, so a plugin that holds it must survive its `dlclose`.
+fn stay_loaded() {
+    // SAFETY: `dladdr` fills the record in, and its name is a C string that `dlopen` only looks up.
+    unsafe {
+        let mut object: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(begin_exit as *const c_void, &mut object) != 0 {
+            libc::dlopen(
+                object.dli_fname,
+                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
+            );
+            // The main program is not found by its name, which is no error of the program's.
+            libc::dlerror();
+        }
+    }
+}
+
+/// Has the calling thread's lane retired after its thread-local destructors.
+pub(in crate::region) fn call_at_thread_exit() {
+    const NO_KEY: u64 = u64::MAX;
+    static KEY: AtomicU64 = AtomicU64::new(NO_KEY);
+    unsafe extern "C" fn retire(_: *mut c_void) {
+        let _ = catch_unwind(lane::retire);
+    }
+    // SAFETY: the key is ours, and its value is never used as a pointer.
+    unsafe {
+        let mut key = 0;
+        if KEY.load(Acquire) == NO_KEY
+            && libc::pthread_key_create(&mut key, Some(retire)) == 0
+            && KEY.compare_exchange(NO_KEY, key.into(), AcqRel, Acquire).is_err()
+        {
+            libc::pthread_key_delete(key);
+        }
+        if let Ok(key) = KEY.load(Acquire).try_into() {
+            libc::pthread_setspecific(key, std::ptr::dangling());
+        }
+    }
+}

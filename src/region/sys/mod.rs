@@ -1,0 +1,4 @@
+//! The places where the C library calls us: exits and signals.
+
+pub(super) mod hooks;
+pub(super) mod signals;

@@ -1,0 +1,98 @@
+//! Numbers with one writer, which others see only before or after a whole update.
+//!
+//! There are two copies. An update reads the current one, fills the other and then swaps them,
+//! so even a signal handler that interrupts it finds a whole copy.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
+
+pub(in crate::region) type Row = [u64; 6];
+type Cells = [AtomicU64; 6];
+
+pub(in crate::region) struct Sheet {
+    /// The number of updates so far. Its lowest bit tells which copy is current.
+    turn: AtomicUsize,
+    rows: Box<[[Cells; 2]]>,
+}
+
+/// One row during an update. Words that are not set keep the value of two updates ago.
+pub(in crate::region) struct Edit<'a> {
+    old: &'a Cells,
+    new: &'a Cells,
+}
+
+impl Edit<'_> {
+    #[inline(always)]
+    pub(in crate::region) fn change(&self, word: usize, to: impl FnOnce(u64) -> u64) {
+        self.new[word].store(to(self.old[word].load(Relaxed)), Relaxed);
+    }
+
+    pub(in crate::region) fn set(&self, row: Row) {
+        self.new.iter().zip(row).for_each(|(cell, word)| cell.store(word, Relaxed));
+    }
+}
+
+/// The rows of an update, in order.
+pub(in crate::region) struct Edits<'a> {
+    rows: std::slice::Iter<'a, [Cells; 2]>,
+    current: usize,
+}
+
+impl<'a> Iterator for Edits<'a> {
+    type Item = Edit<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Edit<'a>> {
+        let copies = self.rows.next()?;
+        Some(Edit { old: &copies[self.current & 1], new: &copies[!self.current & 1] })
+    }
+}
+
+impl Sheet {
+    pub(in crate::region) fn new(rows: impl Iterator<Item = Row>) -> Self {
+        let rows = rows.map(|row| [row.map(AtomicU64::new), row.map(AtomicU64::new)]);
+        Self { turn: AtomicUsize::new(0), rows: rows.collect() }
+    }
+
+    #[inline(always)]
+    pub(in crate::region) fn update(&self, edit: impl FnOnce(Edits<'_>)) {
+        let current = self.turn.load(Relaxed);
+        // A reader that sees any of the writes below also sees that its turn is over.
+        fence(Release);
+        edit(Edits { rows: self.rows.iter(), current });
+        self.turn.store(current.wrapping_add(1), Release);
+    }
+
+    pub(in crate::region) fn read(&self, rows: &mut [Row]) {
+        loop {
+            let turn = self.turn.load(Acquire);
+            for (row, copies) in rows.iter_mut().zip(&self.rows) {
+                *row = copies[turn & 1].each_ref().map(|cell| cell.load(Relaxed));
+            }
+            fence(Acquire);
+            if self.turn.load(Relaxed) == turn {
+                return;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_that_interrupts_an_update_sees_the_one_before() {
+        let sheet = Sheet::new([[0; 6]; 2].into_iter());
+        for done in 0..5 {
+            sheet.update(|edits| {
+                for edit in edits {
+                    edit.change(0, |count| count + 1);
+                    let mut rows = [[9; 6]; 2];
+                    sheet.read(&mut rows);
+                    assert_eq!(rows.map(|row| row[0]), [done; 2]);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Sums of the events that each thread counts for itself.
+//!
+//! Raw differences are added up, and scaling and formulas come last. So a region too short to
+//! be multiplexed in one call still gets a value over many, and a ratio is one of totals.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::summary::Summary;
+use super::{Row, Sheet};
+use crate::event::Sample;
+use crate::event::measure::Number;
+use crate::region::results::Seconds;
+use crate::{Plan, Readings};
+
+// The words of the first row.
+const CALLS: usize = 0;
+const NS: usize = 1;
+const SHORTEST: usize = 2;
+const LONGEST: usize = 3;
+
+// The words of row N + 1: sums for native event N, and the extremes of the user's event N.
+const COUNT: usize = 0;
+const ENABLED: usize = 1;
+const RUNNING: usize = 2;
+const UNSCALABLE: usize = 3;
+const LEAST: usize = 4;
+const MOST: usize = 5;
+
+/// A count that is unknown. Adding saturates, so it stays unknown.
+const LOST: u64 = u64::MAX;
+
+const NO_CALLS: Row = [0, 0, u64::MAX, 0, 0, 0];
+const NO_COUNTS: Row = [0, 0, 0, 0, f64::NAN.to_bits(), f64::NAN.to_bits()];
+
+/// The number of rows for events that a tally of this plan has.
+pub(in crate::region) fn width(plan: Option<&Plan>) -> usize {
+    plan.map_or(0, |plan| plan.natives().len().max(plan.events().len()))
+}
+
+fn blank(width: usize) -> impl Iterator<Item = Row> {
+    std::iter::once(NO_CALLS).chain(std::iter::repeat_n(NO_COUNTS, width))
+}
+
+/// One thread's calls of one path.
+pub(in crate::region) struct Tally {
+    begun: AtomicU64,
+    sheet: Sheet,
+}
+
+impl Tally {
+    pub(in crate::region) fn new(width: usize) -> Self {
+        Self { begun: AtomicU64::new(0), sheet: Sheet::new(blank(width)) }
+    }
+
+    #[inline(always)]
+    pub(in crate::region) fn begin(&self) {
+        // There is one writer, so this needs no atomic addition.
+        self.begun.store(self.begun.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// Adds a call whose events are plain counts, each a native event of its own.
+    #[inline(always)]
+    pub(in crate::region) fn add_counts(&self, ns: u64, begin: &[u64], end: &[u64]) {
+        self.sheet.update(|mut edits| {
+            add_time(edits.next(), ns);
+            for ((from, to), edit) in begin.iter().zip(end).zip(edits) {
+                let count = to.wrapping_sub(*from);
+                edit.change(COUNT, |sum| sum.saturating_add(count));
+                edit.change(LEAST, |least| f64::from_bits(least).min(count as f64).to_bits());
+                edit.change(MOST, |most| f64::from_bits(most).max(count as f64).to_bits());
+            }
+        });
+    }
+
+    /// For the root, whose counts alone matter, and whose longest time is that of its last update.
+    #[inline(always)]
+    pub(in crate::region) fn extend_counts(&self, now: u64, last: &mut [u64], end: &[u64]) {
+        self.sheet.update(|mut edits| {
+            edits.next().inspect(|edit| edit.change(LONGEST, |_| now));
+            for ((from, to), edit) in last.iter_mut().zip(end).zip(edits) {
+                edit.change(COUNT, |sum| sum.saturating_add(to.wrapping_sub(*from)));
+                *from = *to;
+            }
+        });
+    }
+
+    /// Adds any call. `values` are the user's events between the two snapshots.
+    pub(in crate::region) fn add(
+        &self,
+        ns: u64,
+        begin: &[Sample],
+        end: &[Sample],
+        values: &Readings,
+    ) {
+        self.sheet.update(|mut edits| {
+            add_time(edits.next(), ns);
+            for (at, edit) in edits.enumerate() {
+                let grown = begin.get(at).zip(end.get(at)).map_or(NO_COUNTS, growth);
+                for word in [COUNT, ENABLED, RUNNING, UNSCALABLE] {
+                    edit.change(word, |sum| sum.saturating_add(grown[word]));
+                }
+                let value = values[at].value().unwrap_or(f64::NAN);
+                edit.change(LEAST, |least| f64::from_bits(least).min(value).to_bits());
+                edit.change(MOST, |most| f64::from_bits(most).max(value).to_bits());
+            }
+        });
+    }
+}
+
+#[inline(always)]
+fn add_time(first_row: Option<super::sheet::Edit<'_>>, ns: u64) {
+    if let Some(edit) = first_row {
+        edit.change(CALLS, |calls| calls + 1);
+        edit.change(NS, |total| total.wrapping_add(ns));
+        edit.change(SHORTEST, |shortest| shortest.min(ns));
+        edit.change(LONGEST, |longest| longest.max(ns));
+    }
+}
+
+fn growth((from, to): (&Sample, &Sample)) -> Row {
+    let mut row = NO_COUNTS;
+    row[COUNT] = match (from.number, to.number) {
+        (Some(Number::Whole(from)), Some(Number::Whole(to))) => {
+            to.checked_sub(from).unwrap_or(LOST)
+        }
+        _ => LOST,
+    };
+    row[ENABLED] = to.enabled.saturating_sub(from.enabled);
+    row[RUNNING] = to.running.saturating_sub(from.running);
+    row[UNSCALABLE] = to.partial.into();
+    row
+}
+
+/// Tallies added up, in memory that is set aside beforehand.
+pub(in crate::region) struct Sum {
+    rows: Box<[Row]>,
+    scratch: Box<[Row]>,
+    begun: u64,
+}
+
+impl Sum {
+    pub(in crate::region) fn new(width: usize) -> Self {
+        Self { rows: blank(width).collect(), scratch: blank(width).collect(), begun: 0 }
+    }
+
+    pub(in crate::region) fn of<'a>(&mut self, tallies: impl Iterator<Item = &'a Tally>) -> &Self {
+        self.rows.fill(NO_COUNTS);
+        (self.rows[0], self.begun) = (NO_CALLS, 0);
+        for tally in tallies {
+            tally.sheet.read(&mut self.scratch);
+            self.begun += tally.begun.load(Relaxed);
+            self.add_scratch();
+        }
+        self
+    }
+
+    fn add_scratch(&mut self) {
+        let (sum, more) = (&mut self.rows[0], self.scratch[0]);
+        sum[CALLS] += more[CALLS];
+        sum[NS] = sum[NS].saturating_add(more[NS]);
+        sum[SHORTEST] = sum[SHORTEST].min(more[SHORTEST]);
+        sum[LONGEST] = sum[LONGEST].max(more[LONGEST]);
+        for (sum, more) in self.rows.iter_mut().zip(&self.scratch).skip(1) {
+            for word in [COUNT, ENABLED, RUNNING, UNSCALABLE] {
+                sum[word] = sum[word].saturating_add(more[word]);
+            }
+            sum[LEAST] = f64::from_bits(sum[LEAST]).min(f64::from_bits(more[LEAST])).to_bits();
+            sum[MOST] = f64::from_bits(sum[MOST]).max(f64::from_bits(more[MOST])).to_bits();
+        }
+    }
+
+    pub(in crate::region) fn calls(&self) -> u64 {
+        self.rows[0][CALLS]
+    }
+
+    pub(in crate::region) fn has_open_calls(&self) -> bool {
+        self.begun > self.calls()
+    }
+
+    /// For the root: when the last region ended, or 0.
+    pub(in crate::region) fn last_end(&self) -> u64 {
+        self.rows[0][LONGEST]
+    }
+
+    pub(in crate::region) fn seconds(&self) -> Seconds {
+        let [total, min, max] = [NS, SHORTEST, LONGEST].map(|word| self.rows[0][word] as f64 / 1e9);
+        Seconds { total, min, max }
+    }
+
+    /// One for each of the plan's events. `readings` are the plan's, and are overwritten.
+    pub(in crate::region) fn summaries<'a>(
+        &'a self,
+        plan: &Plan,
+        readings: &'a mut Readings,
+    ) -> impl Iterator<Item = Summary> + use<'a> {
+        plan.evaluate(readings, |at| {
+            let row = &self.rows[at + 1];
+            let mut sum =
+                if row[COUNT] == LOST { Sample::MISSING } else { Sample::count(row[COUNT]) };
+            sum.partial = row[UNSCALABLE] != 0;
+            let sum = sum.timed(row[ENABLED], row[RUNNING]);
+            plan.natives()[at].conversion.between(&Sample::count(0), &sum)
+        });
+        readings.iter().zip(&self.rows[1..]).map(|(reading, row)| Summary {
+            measure: reading.measure,
+            least: f64::from_bits(row[LEAST]),
+            most: f64::from_bits(row[MOST]),
+        })
+    }
+}
