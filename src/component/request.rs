@@ -73,6 +73,9 @@ pub struct Options {
     /// Whether a [`Target::Tid`] takes in the threads and children that it makes later.
     #[doc(hidden)]
     pub inherit: bool,
+    /// The one CPU on which a [`Target::Tid`] is counted.
+    #[doc(hidden)]
+    pub while_on: Option<u32>,
 }
 
 /// Which native events to list.

@@ -65,6 +65,14 @@ impl<'r> Builder<'r> {
         self
     }
 
+    /// Makes a [`Target::Tid`] count only while it runs on this CPU. It cannot also be
+    /// multiplexed or inherited.
+    #[doc(hidden)]
+    pub fn while_on(mut self, cpu: Option<u32>) -> Self {
+        self.options.while_on = cpu;
+        self
+    }
+
     /// Looks names up in `registry`, not in the global one.
     pub fn registry(self, registry: &Registry) -> Builder<'_> {
         Builder { registry, names: self.names, options: self.options, overflows: self.overflows }

@@ -107,7 +107,9 @@ impl<'a> Layout<'a> {
         match self.request.options.target {
             Target::Thread | Target::Launched => Ok(vec![Site::THIS_THREAD]),
             Target::Tid(tid) => {
-                Ok(tid.try_into().ok().filter(|tid| *tid > 0).map(task).into_iter().collect())
+                let cpu = self.request.options.while_on.map_or(-1, |cpu| cpu as i32);
+                let site = |pid| Site { pid, cpu };
+                Ok(tid.try_into().ok().filter(|tid| *tid > 0).map(site).into_iter().collect())
             }
             Target::Process => Ok(threads_of("self")),
             Target::Pid(pid) => Ok(threads_of(&pid.to_string())),
@@ -133,7 +135,9 @@ impl<'a> Layout<'a> {
         }
         // A child's copy of a pinned event could lose its counter unseen, so only a thread that
         // counts itself pins. For the others, the times tell of any turn-taking.
-        let pinned = options.target == Target::Thread && !options.multiplex;
+        // They would also take time on other CPUs for that, so a thread counted on one pins too.
+        let is_alone = options.target == Target::Thread || options.while_on.is_some();
+        let pinned = is_alone && !options.multiplex;
         Manner {
             pinned,
             timed: is_scarce(draft.counters) && (!pinned || draft.partial),
