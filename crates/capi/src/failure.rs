@@ -25,12 +25,16 @@ pub(crate) enum Code {
     Running = -10,
     NoSet = -11,
     NotPreset = -12,
+    Other = -14,
     Permission = -15,
     NotInitialized = -16,
     NoComponent = -17,
     Unsupported = -18,
+    Buffer = -20,
+    Domain = -21,
     Count = -23,
     Disabled = -25,
+    Delayed = -26,
     MultiplePasses = -27,
 }
 
@@ -43,6 +47,13 @@ const MESSAGE_BYTES: usize = 2048;
 thread_local! {
     // A plain array: it needs no destructor, and a signal handler can write it.
     static MESSAGE: Cell<[c_char; MESSAGE_BYTES]> = const { Cell::new([0; MESSAGE_BYTES]) };
+    static LAST_CODE: Cell<c_int> = const { Cell::new(0) };
+}
+
+/// Shows the code and the message of the thread's last failure; 0 and nothing if there was none.
+pub(crate) fn with_last(show: impl FnOnce(c_int, &[u8])) {
+    let bytes = MESSAGE.get().map(|character| character as u8);
+    show(LAST_CODE.get(), bytes.split(|byte| *byte == 0).next().unwrap_or_default());
 }
 
 impl Code {
@@ -53,14 +64,20 @@ impl Code {
         let mut text = Message { bytes: [0; MESSAGE_BYTES], length: 0 };
         let _ = write!(text, "{message}");
         MESSAGE.set(text.bytes);
+        LAST_CODE.set(self as c_int);
         Failure(self)
     }
 }
 
 impl Failure {
-    /// The code to hand to the caller.
+    /// The code to hand to the caller, after printing the error if the program asked for that.
     #[cold]
     pub(crate) fn report(self) -> c_int {
+        crate::debug::announce(self.code());
+        self.code()
+    }
+
+    pub(crate) fn code(self) -> c_int {
         self.0 as c_int
     }
 }

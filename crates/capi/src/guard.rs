@@ -17,6 +17,11 @@ pub(crate) fn number(body: impl FnOnce() -> Outcome<c_int>) -> c_int {
     caught(body).unwrap_or_else(|failure| failure.report())
 }
 
+/// Runs a call whose failure is an answer, such as "no more events", and so is never printed.
+pub(crate) fn question(body: impl FnOnce() -> Outcome) -> c_int {
+    caught(body).map_or_else(|failure| failure.code(), |()| 0)
+}
+
 /// Runs a call whose result has no room for an error code.
 #[inline(always)]
 pub(crate) fn or<T>(fallback: T, body: impl FnOnce() -> Outcome<T>) -> T {

@@ -4,7 +4,7 @@
 //! is null or valid for the call. Single values are `Option<&mut T>`, with [`required`].
 
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::marker::PhantomData;
 
 use crate::failure::{Code, Failure, Outcome};
@@ -19,6 +19,10 @@ impl<'a> Text<'a> {
     pub(crate) fn c_str(self) -> Outcome<&'a CStr> {
         // SAFETY: it is not null, so it is a C string.
         required((!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }))
+    }
+
+    pub(crate) fn or_empty(self) -> &'a CStr {
+        if self.0.is_null() { c"" } else { self.c_str().unwrap_or_default() }
     }
 
     /// The text, with anything that is not UTF-8 replaced.
@@ -39,6 +43,25 @@ impl<'a> From<&'a CStr> for Text<'a> {
 pub(crate) struct Array<'a, T>(*mut T, PhantomData<&'a mut [T]>);
 
 impl<'a, T> Array<'a, T> {
+    pub(crate) const NULL: Self = Self(std::ptr::null_mut(), PhantomData);
+
+    pub(crate) fn reborrow(&mut self) -> Array<'_, T> {
+        Array(self.0, PhantomData)
+    }
+
+    /// As [`get`](Self::get), for an array that the caller may leave out.
+    #[inline(always)]
+    pub(crate) fn or_empty(self, length: usize) -> &'a mut [T] {
+        if self.is_null() { &mut [] } else { self.get(length).unwrap_or_default() }
+    }
+
+    /// As [`get`](Self::get), for an array that the library only reads.
+    pub(crate) fn read_only(self, length: usize) -> Outcome<&'a [T]> {
+        // SAFETY: it is not null, so the caller has given that many.
+        let elements = || unsafe { std::slice::from_raw_parts(self.0, length) };
+        required((!self.0.is_null()).then(elements))
+    }
+
     pub(crate) fn is_null(&self) -> bool {
         self.0.is_null()
     }
@@ -55,6 +78,18 @@ impl<'a, T> Array<'a, T> {
 impl<'a, T> From<&'a mut [T]> for Array<'a, T> {
     fn from(elements: &'a mut [T]) -> Self {
         Self(elements.as_mut_ptr(), PhantomData)
+    }
+}
+
+/// A `void *`, or a pointer to a struct whose layout depends on the caller's version.
+#[repr(transparent)]
+pub(crate) struct Untyped<'a>(*mut c_void, PhantomData<&'a mut c_void>);
+
+impl<'a> Untyped<'a> {
+    /// `T` must be the type that the header promises.
+    pub(crate) fn get<T>(self) -> Outcome<&'a mut T> {
+        // SAFETY: it is null, or points to what the header asks for.
+        required(unsafe { self.0.cast::<T>().as_mut() })
     }
 }
 
@@ -75,4 +110,27 @@ pub(crate) fn fill(field: &mut [c_char], text: &str) -> usize {
     field.iter_mut().zip(&text.as_bytes()[..length]).for_each(|(to, from)| *to = *from as c_char);
     field[length] = 0;
     length
+}
+
+/// The text that [`fill`] wrote.
+pub(crate) fn text_of(field: &[c_char]) -> Vec<u8> {
+    field.iter().map(|c| *c as u8).take_while(|byte| *byte != 0).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn a_field_gets_the_longest_whole_prefix(text in "[a°€]{0,12}", room in 1usize..20) {
+            let mut field = vec![1; room];
+            let length = super::fill(&mut field, &text);
+            prop_assert_eq!(super::text_of(&field), text[..length].as_bytes());
+            let next = text[length..].chars().next();
+            prop_assert!(next.is_none_or(|next| length + next.len_utf8() >= room));
+        }
+    }
 }

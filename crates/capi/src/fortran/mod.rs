@@ -1,9 +1,12 @@
 //! The `PAPIF_*` subroutines. Arguments come by reference, and each string's length comes
 //! after them all.
 
+mod calls;
+mod texts;
+
 use std::ffi::{CString, c_char, c_int};
 
-use crate::pointer::Array;
+use crate::pointer::{Array, text_of};
 
 /// Exports a subroutine under each spelling that Fortran compilers give its name.
 macro_rules! subroutines {
@@ -27,7 +30,13 @@ pub(crate) type Characters<'a> = Array<'a, c_char>;
 
 /// A Fortran string as a C string, without its padding.
 pub(crate) fn string(characters: Characters<'_>, length: c_int) -> CString {
-    let characters = characters.get(length.max(0) as usize).unwrap_or_default();
-    let bytes: Vec<u8> = characters.iter().map(|c| *c as u8).take_while(|c| *c != 0).collect();
+    let bytes = text_of(characters.read_only(length.max(0) as usize).unwrap_or_default());
     CString::new(bytes.trim_ascii_end()).unwrap_or_default()
+}
+
+/// Stores `text` as Fortran's assignment does: cut short, or padded with blanks.
+fn assign(characters: Characters<'_>, length: c_int, text: &[u8]) {
+    let padded = text.iter().chain(std::iter::repeat(&b' '));
+    let characters = characters.or_empty(length.max(0) as usize);
+    characters.iter_mut().zip(padded).for_each(|(to, from)| *to = *from as c_char);
 }

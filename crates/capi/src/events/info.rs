@@ -1,0 +1,111 @@
+//! Filling a `PAPI_event_info_t`.
+
+use std::ffi::c_int;
+
+use hwcounters::{Description, EventInfo, Kind, Preset, Qualifier, Scope};
+
+use super::enumerate::topic_bits;
+use super::{Event, Native, component_of, describe, provider, try_out};
+use crate::failure::Outcome;
+use crate::library::{has_7_2_layouts, is_initialized, shared};
+use crate::pointer::{Untyped, fill};
+use crate::sys::Plain;
+use crate::{abi, components, guard};
+
+/// Fills what every layout has, and gives the qualifiers, which only the newer have room for.
+pub(crate) fn describe_into(code: c_int, out: &mut abi::EventInfo) -> Outcome<Vec<Qualifier>> {
+    let event = Event::of(code)?;
+    let info = match &event {
+        Event::Preset(preset) => {
+            out.clear();
+            of_preset(preset, out)
+        }
+        Event::Native(native) => {
+            let info = of_native(native)?;
+            out.clear();
+            out.component_index = native.component as c_int;
+            info
+        }
+    };
+    out.event_code = code;
+    fill(&mut out.symbol, event.name());
+    fill(&mut out.short_descr, &info.description);
+    fill(&mut out.long_descr, &info.description);
+    fill(&mut out.units, &info.unit);
+    fill(&mut out.note, info.caveat.as_deref().unwrap_or(""));
+    out.location = match info.scope {
+        Scope::Thread | Scope::Process => 0,
+        Scope::Cpu => 1,
+        Scope::Socket => 2,
+        _ => 3,
+    };
+    out.value_type = (info.kind != Kind::Counter).into();
+    out.timescope = if info.kind == Kind::Gauge { 3 } else { 0 };
+    Ok(info.qualifiers)
+}
+
+/// A preset that cannot be counted right now has no native events, which is how PAPI says so.
+fn of_preset(preset: &Preset, out: &mut abi::EventInfo) -> EventInfo {
+    out.event_type = topic_bits(preset);
+    fill(&mut out.derived, "NOT_DERIVED");
+    let is_available = is_initialized() && try_out(preset.name).is_ok();
+    let Some(description) = is_available.then(|| describe(preset.name).ok()).flatten() else {
+        out.component_index = provider(preset) as c_int;
+        let info = EventInfo::new(preset.name, preset.description);
+        return info.with_unit(preset.unit).with_kind(preset.kind);
+    };
+    out.component_index = component_of(&description) as c_int;
+    let Description { mut info, formula, derived, natives, .. } = description;
+    if derived {
+        fill(&mut out.derived, "DERIVED_INFIX");
+        fill(&mut out.postfix, formula.as_deref().unwrap_or(""));
+    }
+    for (native, (code, name)) in natives.iter().zip(out.code.iter_mut().zip(&mut out.name)) {
+        let component = components::index(&native.component).unwrap_or(0);
+        let native = match component {
+            0 => native.name.clone(),
+            _ => format!("{}:::{}", native.component, native.name),
+        };
+        *code = shared().codes.intern(&native, component).0;
+        fill(name, &native);
+        out.count += 1;
+    }
+    if components::get(out.component_index as usize).gpu_vendor().is_some() {
+        info = info.with_qualifier("device=0", "The GPU");
+    }
+    info
+}
+
+fn of_native(native: &Native) -> Outcome<EventInfo> {
+    match (&native.listed, native.variant_of) {
+        (Some(listed), _) => Ok(EventInfo::clone(listed)),
+        (None, Some((bare, position))) => {
+            let mut info = of_native(&super::enumerate::native(bare)?)?;
+            if let Some(qualifier) = std::mem::take(&mut info.qualifiers).get(position) {
+                // PAPI's tools look for this word.
+                info.description = format!("{}, masks:{}", info.description, qualifier.description);
+            }
+            Ok(info)
+        }
+        (None, None) => Ok(describe(&native.name)?.info),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn PAPI_get_event_info(code: c_int, out: Untyped) -> c_int {
+    guard::question(|| {
+        if !has_7_2_layouts() {
+            return describe_into(code, out.get()?).map(drop);
+        }
+        let out: &mut abi::QualifiedEventInfo = out.get()?;
+        out.clear();
+        let qualifiers = describe_into(code, &mut out.common)?;
+        let places = out.quals.iter_mut().zip(&mut out.quals_descrs);
+        for (qualifier, (name, description)) in qualifiers.iter().zip(places) {
+            fill(name, &format!(":{}", qualifier.name));
+            fill(description, &qualifier.description);
+            out.num_quals += 1;
+        }
+        Ok(())
+    })
+}

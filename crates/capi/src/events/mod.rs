@@ -1,0 +1,216 @@
+//! Event codes. A preset has a fixed one; any other name gets the next free one when first seen.
+
+pub(crate) mod enumerate;
+pub(crate) mod info;
+
+use std::collections::BTreeMap;
+use std::ffi::{c_char, c_int};
+use std::sync::Arc;
+
+use hwcounters::component::{Options, Query};
+use hwcounters::{Description, EventInfo, EventSet, Preset, Registry};
+
+use crate::abi::MAX_STR_LEN;
+use crate::failure::{Code, Failure, Outcome};
+use crate::library::{check_initialized, shared};
+use crate::pointer::{Array, Text, fill, required};
+use crate::{components, guard};
+
+const PRESET_MASK: c_int = i32::MIN;
+const NATIVE_MASK: c_int = 0x4000_0000;
+
+pub(crate) struct Codes {
+    natives: Vec<Native>,
+    /// By the name in lower case.
+    by_name: BTreeMap<String, c_int>,
+    /// For each component that has been listed, its first event and how many it has.
+    listings: BTreeMap<usize, (Option<c_int>, usize)>,
+}
+
+#[derive(Clone)]
+struct Native {
+    name: Arc<str>,
+    component: usize,
+    /// As its component lists it. A listed name may need qualifiers before it resolves.
+    listed: Option<Arc<EventInfo>>,
+    /// The next in its component's listing.
+    next: Option<c_int>,
+    /// For an event with one qualifier, the bare event and the qualifier's position.
+    variant_of: Option<(c_int, usize)>,
+}
+
+enum Event {
+    Preset(&'static Preset),
+    Native(Native),
+}
+
+impl Codes {
+    pub(crate) const fn new() -> Self {
+        Self { natives: Vec::new(), by_name: BTreeMap::new(), listings: BTreeMap::new() }
+    }
+
+    fn intern(&mut self, name: &str, component: usize) -> (c_int, &mut Native) {
+        let code = *self.by_name.entry(name.to_lowercase()).or_insert_with(|| {
+            let name = name.into();
+            self.natives.push(Native {
+                name,
+                component,
+                listed: None,
+                next: None,
+                variant_of: None,
+            });
+            NATIVE_MASK | (self.natives.len() - 1) as c_int
+        });
+        (code, &mut self.natives[(code ^ NATIVE_MASK) as usize])
+    }
+}
+
+impl Event {
+    fn of(code: c_int) -> Outcome<Self> {
+        let unknown = |kind: Code| kind.because(format_args!("{code:#x} is not an event's code"));
+        match code & (PRESET_MASK | NATIVE_MASK) {
+            PRESET_MASK => {
+                let preset = Preset::all().iter().find(|preset| preset.code as c_int == code);
+                preset.map(Self::Preset).ok_or_else(|| unknown(Code::NotPreset))
+            }
+            NATIVE_MASK => {
+                let native = shared().codes.natives.get((code ^ NATIVE_MASK) as usize).cloned();
+                native.map(Self::Native).ok_or_else(|| unknown(Code::NoEvent))
+            }
+            _ => Err(unknown(Code::NoEvent)),
+        }
+    }
+
+    fn name(&self) -> &str {
+        match self {
+            Self::Preset(preset) => preset.name,
+            Self::Native(native) => &native.name,
+        }
+    }
+}
+
+/// Gives codes to a component's events, and tells the first and how many there are.
+pub(crate) fn listing(component: usize) -> (Option<c_int>, usize) {
+    if let Some(listing) = shared().codes.listings.get(&component) {
+        return *listing;
+    }
+    let mut events = Vec::new();
+    // What a failing component listed before it failed still counts; its status tells the rest.
+    let _ = Registry::global()
+        .list(components::name(component), &Query::default(), |event| events.push(event));
+    let codes = &mut shared().codes;
+    if let Some(listing) = codes.listings.get(&component) {
+        return *listing;
+    }
+    let mut listed = Vec::new();
+    for event in events {
+        let (code, native) = codes.intern(&event.name, component);
+        if native.listed.is_none() {
+            native.listed = Some(Arc::new(event));
+            listed.push(code);
+        }
+    }
+    for pair in listed.windows(2) {
+        codes.natives[(pair[0] ^ NATIVE_MASK) as usize].next = Some(pair[1]);
+    }
+    *codes.listings.entry(component).or_insert((listed.first().copied(), listed.len()))
+}
+
+pub(crate) fn describe(name: &str) -> Outcome<Description> {
+    components::check_prefix(name)?;
+    Ok(components::enabled().describe(name, &Options::default())?)
+}
+
+/// The component behind a description; for an event computed from several, the first.
+fn component_of(description: &Description) -> usize {
+    let name = description.natives.first().map_or("", |native| &native.component);
+    components::index(name).inspect(|at| components::note_use(*at)).unwrap_or(0)
+}
+
+pub(crate) fn code_of(name: &str) -> Outcome<c_int> {
+    check_initialized()?;
+    let name = name.trim();
+    if let Some(preset) = Preset::named(name) {
+        return Ok(preset.code as c_int);
+    }
+    if let Some(code) = shared().codes.by_name.get(&name.to_lowercase()) {
+        return Ok(*code);
+    }
+    let component = component_of(&describe(name)?);
+    Ok(shared().codes.intern(name, component).0)
+}
+
+/// The name and the component of an event that is to be counted.
+pub(crate) fn locate(code: c_int) -> Outcome<(Arc<str>, usize)> {
+    if code & (PRESET_MASK | NATIVE_MASK) == 0 {
+        return Err(Code::Invalid.because(format_args!("{code:#x} is not an event's code")));
+    }
+    match Event::of(code)? {
+        Event::Preset(preset) => Ok((preset.name.into(), component_of(&describe(preset.name)?))),
+        Event::Native(Native { name, component, .. }) => {
+            components::check_enabled(component).map(|()| (name, component))
+        }
+    }
+}
+
+/// Whether the kernel or the driver accepts the event, alone, right now.
+pub(crate) fn try_out(name: &str) -> Outcome {
+    components::check_prefix(name)?;
+    let built = EventSet::builder().registry(&components::enabled()).event(name).build();
+    built.map(drop).map_err(Failure::from)
+}
+
+/// The component that counts a preset here, or else the first that could anywhere.
+fn provider(preset: &Preset) -> usize {
+    let mut offering = components::offering(preset.name);
+    let first = offering.next().unwrap_or(0);
+    match offering.next() {
+        Some(_) => describe(preset.name).map_or(first, |description| component_of(&description)),
+        None => first,
+    }
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_event_name_to_code(name: Text, code: Option<&mut c_int>) -> c_int {
+    guard::question(|| {
+        let code = required(code)?;
+        *code = code_of(&name.get()?)?;
+        Ok(())
+    })
+}
+
+pub(crate) fn with_name<T>(code: c_int, act: impl FnOnce(&str) -> T) -> Outcome<T> {
+    Ok(act(Event::of(code)?.name()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn PAPI_event_code_to_name(code: c_int, out: Array<c_char>) -> c_int {
+    guard::question(|| {
+        with_name(code, |name| {
+            if fill(out.get(MAX_STR_LEN.min(name.len() + 1))?, name) < name.len() {
+                return Err(Code::Buffer.because(format_args!(
+                    "{name} is longer than PAPI_MAX_STR_LEN; PAPI_get_event_info gives it whole"
+                )));
+            }
+            Ok(())
+        })?
+    })
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_query_event(code: c_int) -> c_int {
+    guard::question(|| check_initialized().and_then(|()| with_name(code, try_out)?))
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_query_named_event(name: Text) -> c_int {
+    guard::question(|| with_name(code_of(&name.get()?)?, try_out)?)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn PAPI_get_event_component(code: c_int) -> c_int {
+    guard::number(|| match Event::of(code)? {
+        Event::Preset(preset) => Ok(provider(preset) as c_int),
+        Event::Native(native) => Ok(native.component as c_int),
+    })
+}

@@ -1,0 +1,189 @@
+//! Starting and ending the library, and the state that all threads share.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::mem::ManuallyDrop;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::components::{self, Components};
+use crate::events::Codes;
+use crate::failure::{Code, Outcome};
+use crate::machine::Libraries;
+use crate::section::{self, Section};
+use crate::sets::table::{self, Handles};
+use crate::threads::{self, Threads};
+use crate::{guard, machine, sys};
+
+/// The `PAPI_VER_CURRENT` of our `papi.h`.
+const OUR_VERSION: c_int = version(7, 2);
+const OLDEST_VERSION: c_int = version(7, 0);
+const NEWEST_VERSION: c_int = version(7, 3);
+
+const LOW_LEVEL_INITED: c_int = 1;
+const THREAD_LEVEL_INITED: c_int = 4;
+
+const fn version(major: c_int, minor: c_int) -> c_int {
+    major << 24 | minor << 16
+}
+
+static IS_INITIALIZED: AtomicBool = AtomicBool::new(false);
+/// What the program gave to `PAPI_library_init`; 0 until then.
+static CLIENT_VERSION: AtomicI32 = AtomicI32::new(0);
+
+/// Its lock is held only to look things up or note them down, never around a component's work.
+pub(crate) struct Shared {
+    pub(crate) handles: Handles,
+    pub(crate) threads: Threads,
+    pub(crate) codes: Codes,
+    pub(crate) components: Components,
+    pub(crate) libraries: Libraries,
+}
+
+static SHARED: Mutex<Shared> = Mutex::new(Shared {
+    handles: Handles::new(),
+    threads: Threads::new(),
+    codes: Codes::new(),
+    components: Components::new(),
+    libraries: Libraries::new(),
+});
+
+/// The lock is released before the section ends.
+pub(crate) struct SharedGuard {
+    shared: MutexGuard<'static, Shared>,
+    section: Section,
+}
+
+pub(crate) fn shared() -> SharedGuard {
+    watch_forks();
+    let section = Section::enter();
+    SharedGuard { shared: SHARED.lock().unwrap_or_else(PoisonError::into_inner), section }
+}
+
+impl Deref for SharedGuard {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+impl DerefMut for SharedGuard {
+    fn deref_mut(&mut self) -> &mut Shared {
+        &mut self.shared
+    }
+}
+
+pub(crate) fn watch_forks() {
+    thread_local! {
+        static HELD: Cell<Option<ManuallyDrop<SharedGuard>>> = const { Cell::new(None) };
+    }
+    fn take_held() -> Option<SharedGuard> {
+        HELD.take().map(ManuallyDrop::into_inner)
+    }
+    extern "C" fn before() {
+        HELD.set(Some(ManuallyDrop::new(take_held().unwrap_or_else(shared))));
+    }
+    extern "C" fn in_parent() {
+        take_held();
+    }
+    extern "C" fn in_child() {
+        let Some(mut held) = take_held() else { return };
+        section::forget_waiting();
+        held.threads.keep_only_caller();
+        // SAFETY: a forked child has one thread.
+        unsafe {
+            table::recover(&held.section);
+            threads::recover_locks(&held.section);
+        }
+    }
+    // Not a `Once`, which a fork could leave half done. Registering twice is harmless.
+    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+    if !IS_WATCHING.load(Relaxed) {
+        sys::around_fork(before, in_parent, in_child);
+        IS_WATCHING.store(true, Relaxed);
+    }
+}
+
+pub(crate) fn is_initialized() -> bool {
+    IS_INITIALIZED.load(Relaxed)
+}
+
+pub(crate) fn check_initialized() -> Outcome {
+    if is_initialized() {
+        return Ok(());
+    }
+    Err(Code::NotInitialized.because("the library is not initialized; call PAPI_library_init"))
+}
+
+/// For the calls that PAPI lets a program make with no `PAPI_library_init`.
+#[inline]
+pub(crate) fn initialize() {
+    if !is_initialized() {
+        components::apply_environment();
+        threads::register();
+        IS_INITIALIZED.store(true, Relaxed);
+    }
+}
+
+pub(crate) fn client_version() -> c_int {
+    Some(CLIENT_VERSION.load(Relaxed)).filter(|version| *version != 0).unwrap_or(OUR_VERSION)
+}
+
+/// Whether the program has the larger structs and the longer enumeration of PAPI 7.2. One that
+/// has not said is given the smaller, which overrun nothing.
+pub(crate) fn has_7_2_layouts() -> bool {
+    is_since_7_2(CLIENT_VERSION.load(Relaxed))
+}
+
+fn is_since_7_2(client: c_int) -> bool {
+    client >= version(7, 2)
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_library_init(client: c_int) -> c_int {
+    guard::number(|| {
+        let (major, minor) = (client >> 24, client >> 16 & 0xff);
+        if !(OLDEST_VERSION..=NEWEST_VERSION).contains(&client) || client & 0xffff != 0 {
+            return Err(Code::Invalid.because(format_args!(
+                "{client:#x} (version {major}.{minor}) is not the PAPI_VER_CURRENT of PAPI 7.0 to 7.3; \
+                 rebuild the program with this library's papi.h"
+            )));
+        }
+        let first = CLIENT_VERSION.compare_exchange(0, client, Relaxed, Relaxed);
+        if first.is_err_and(|first| is_since_7_2(first) != is_since_7_2(client)) {
+            return Err(Code::Invalid.because(format_args!(
+                "this caller was built for PAPI {major}.{minor}, and another in the process for a \
+                 PAPI with other layouts; build both with one papi.h"
+            )));
+        }
+        initialize();
+        // Now, while none of the program's sets holds a counter and no handler can be the caller.
+        machine::detected();
+        components::publish();
+        Ok(client)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_is_initialized() -> c_int {
+    match (is_initialized(), threads::has_id_function()) {
+        (false, _) => 0,
+        (true, false) => LOW_LEVEL_INITED,
+        (true, true) => LOW_LEVEL_INITED | THREAD_LEVEL_INITED,
+    }
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_shutdown() {
+    guard::or((), || {
+        IS_INITIALIZED.store(false, Relaxed);
+        table::destroy_all();
+        let mut shared = shared();
+        shared.threads.clear();
+        shared.components.forget_defaults();
+        CLIENT_VERSION.store(0, Relaxed);
+        Ok(())
+    });
+}

@@ -1,0 +1,297 @@
+//! Starting, reading and stopping. Nothing here allocates for an open set of CPU events, since
+//! overflow handlers make these calls.
+
+use std::ffi::c_int;
+
+use hwcounters::{EventSet, Kind, Reading, Readings, Status};
+
+use super::{Set, table};
+use crate::failure::{Code, Failure, Outcome};
+use crate::overflow::{self, Watch};
+use crate::pointer::{Array, required};
+use crate::{guard, sys};
+
+/// Stands for a value that was not counted, for programs that overlook the error code.
+const NO_VALUE: i64 = -1;
+
+/// `hwcounters_reading_t`.
+#[repr(C)]
+struct FullReading {
+    value: f64,
+    count: i64,
+    coverage: f64,
+    status: c_int,
+}
+
+impl Set {
+    pub(crate) fn start(&mut self) -> Outcome {
+        if self.counters.is_none() {
+            self.reopen()?;
+        }
+        self.is_zeroed = false;
+        if self.ticker.is_some() {
+            return self.start_polled();
+        }
+        Ok(self.counters()?.start()?)
+    }
+
+    #[cold]
+    fn reopen(&mut self) -> Outcome {
+        if self.settings.members.is_empty() {
+            let code =
+                if self.settings.component.is_some() { Code::Invalid } else { Code::NoComponent };
+            return Err(code.because("the set has no events; add some first"));
+        }
+        self.check_owner()?;
+        self.open()
+    }
+
+    #[cold]
+    fn start_polled(&mut self) -> Outcome {
+        self.counters()?.start()?;
+        overflow::rewind(&mut self.settings);
+        let ticking = self.ticker.as_mut().map_or(Ok(()), |ticker| ticker.start());
+        if ticking.is_err() {
+            self.close();
+        }
+        Ok(ticking?)
+    }
+
+    #[inline(always)]
+    fn counters(&mut self) -> Outcome<&mut EventSet> {
+        self.counters.as_mut().ok_or_else(not_running)
+    }
+
+    #[inline(always)]
+    fn running_counters(&mut self) -> Outcome<&mut EventSet> {
+        self.counters.as_mut().filter(|counters| counters.is_running()).ok_or_else(not_running)
+    }
+
+    #[inline(always)]
+    fn read(&mut self, values: Array<i64>) -> Outcome {
+        match &mut self.counters {
+            Some(counters) if counters.is_running() => copy(counters.read()?, values),
+            _ => self.read_stopped(values),
+        }
+    }
+
+    #[inline(never)]
+    fn read_stopped(&mut self, values: Array<i64>) -> Outcome {
+        if !self.is_zeroed {
+            return copy(self.counters()?.read().map_err(Failure::from)?, values);
+        }
+        let events = self.counters()?.plan().events();
+        let values = values.get(events.len())?;
+        let mut outcome = Ok(());
+        for (value, event) in values.iter_mut().zip(events) {
+            *value = if event.kind == Kind::Counter { 0 } else { NO_VALUE };
+            if *value == NO_VALUE {
+                outcome = Err(not_running());
+            }
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn stop(&mut self, values: Array<i64>) -> Outcome {
+        let stopped = self.running_counters()?.stop_in_place();
+        if self.ticker.is_some() || stopped.is_err() {
+            return self.finish_stopping(stopped, values);
+        }
+        if values.is_null() { Ok(()) } else { copy(self.counters()?.read()?, values) }
+    }
+
+    /// If one component failed, the set has stopped all the same, and the others have values.
+    #[cold]
+    fn finish_stopping(&mut self, stopped: hwcounters::Result<()>, values: Array<i64>) -> Outcome {
+        if self.counters()?.is_running() {
+            return Ok(stopped?);
+        }
+        let ticked = self.ticker.as_mut().map_or(Ok(()), |ticker| ticker.stop_in_place());
+        let copied = if values.is_null() { Ok(()) } else { self.read_stopped(values) };
+        stopped.and(ticked)?;
+        copied
+    }
+
+    fn reset(&mut self) -> Outcome {
+        if self.counters.is_none() && self.settings.component.is_some() {
+            self.check_owner()?;
+            self.open()?;
+        }
+        let Some(counters) = &mut self.counters else {
+            let unused = || Code::NoComponent.because("the set has no events; add some first");
+            return self.settings.component.map(drop).ok_or_else(unused);
+        };
+        counters.reset()?;
+        self.is_zeroed = !counters.is_running();
+        overflow::rewind(&mut self.settings);
+        Ok(())
+    }
+
+    pub(crate) fn accumulate(&mut self, totals: Array<i64>) -> Outcome {
+        let totals = totals.get(self.settings.members.len())?;
+        let mut outcome = Ok(());
+        if self.is_running() {
+            self.counters()?.lap(|readings| outcome = add(readings, totals))?;
+            overflow::rewind(&mut self.settings);
+        } else if !self.is_zeroed {
+            outcome = add(self.counters()?.read()?, totals);
+            self.reset()?;
+        }
+        outcome
+    }
+
+    fn state(&self) -> c_int {
+        let settings = &self.settings;
+        let flags = [
+            (0x01, !self.is_running()),
+            (0x02, self.is_running()),
+            (0x10, settings.watches().next().is_some()),
+            (0x20, settings.watches().any(Watch::is_profile)),
+            (0x40, settings.multiplex),
+            (0x80, settings.tid.is_some()),
+            (0x100, settings.cpu.is_some()),
+        ];
+        flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum()
+    }
+}
+
+#[cold]
+fn not_running() -> Failure {
+    Code::NotRunning.because("the set is not running; start it first")
+}
+
+#[cold]
+fn not_counted(reading: &Reading) -> Failure {
+    Code::Lost.because(format_args!(
+        "{} was not counted; a multiplexed event needs a run long enough for its turn, and \
+         hwcounters_read gives each event's status",
+        reading.name()
+    ))
+}
+
+/// The value in PAPI's form, rounded if it has a fraction.
+#[inline(always)]
+pub(crate) fn whole(reading: &Reading) -> Option<i64> {
+    if reading.is_whole() { reading.count().map(|count| count as i64) } else { rounded(reading) }
+}
+
+#[cold]
+fn rounded(reading: &Reading) -> Option<i64> {
+    reading.value().map(|value| value.round() as i64)
+}
+
+#[inline(always)]
+fn copy(readings: &Readings, values: Array<i64>) -> Outcome {
+    let values = values.get(readings.len())?;
+    for (reading, value) in readings.iter().zip(&mut *values) {
+        match reading.is_whole().then(|| reading.count()) {
+            Some(Some(count)) => *value = count as i64,
+            _ => return copy_any(readings, values),
+        }
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn copy_any(readings: &Readings, values: &mut [i64]) -> Outcome {
+    for (reading, value) in readings.iter().zip(values) {
+        *value = whole(reading).unwrap_or(NO_VALUE);
+    }
+    check_counted(readings)
+}
+
+fn add(readings: &Readings, totals: &mut [i64]) -> Outcome {
+    for (reading, total) in readings.iter().zip(totals) {
+        match (whole(reading), reading.info().kind) {
+            (Some(value), Kind::Counter) => *total = total.wrapping_add(value),
+            (Some(value), _) => *total = value,
+            (None, _) => {}
+        }
+    }
+    check_counted(readings)
+}
+
+fn check_counted(readings: &Readings) -> Outcome {
+    let missing = readings.iter().find(|reading| reading.status() == Status::NotCounted);
+    missing.map_or(Ok(()), |reading| Err(not_counted(reading)))
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_start(handle: c_int) -> c_int {
+    guard::call(|| table::with(handle, Set::start))
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_read(handle: c_int, values: Array<i64>) -> c_int {
+    guard::call(|| table::with_any(handle, |set| set.read(values)))
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_read_ts(
+    handle: c_int,
+    values: Array<i64>,
+    cycles: Option<&mut i64>,
+) -> c_int {
+    guard::call(|| {
+        let cycles = required(cycles)?;
+        table::with_any(handle, |set| set.read(values)).map(|()| *cycles = sys::ticks())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_stop(handle: c_int, values: Array<i64>) -> c_int {
+    guard::call(|| table::with_any(handle, |set| set.stop(values)))
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_reset(handle: c_int) -> c_int {
+    guard::call(|| table::with(handle, Set::reset))
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_accum(handle: c_int, totals: Array<i64>) -> c_int {
+    guard::call(|| table::with_any(handle, |set| set.accumulate(totals)))
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_write(handle: c_int, values: Array<i64>) -> c_int {
+    guard::call(|| {
+        table::with_any(handle, |_| values.read_only(0))?;
+        Err(Code::Unsupported.because("hwcounters only reads: it sets no counter, cap or clock"))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub(crate) extern "C" fn PAPI_state(handle: c_int, state: Option<&mut c_int>) -> c_int {
+    guard::call(|| {
+        *required(state)? = table::with_any(handle, |set| Ok(set.state()))?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hwcounters_read(handle: c_int, out: Array<FullReading>, room: c_int) -> c_int {
+    let in_full = |reading: &Reading| FullReading {
+        value: reading.value().unwrap_or(f64::NAN),
+        count: whole(reading).unwrap_or(NO_VALUE),
+        coverage: reading.coverage(),
+        status: match reading.status() {
+            Status::Exact => 1,
+            Status::Estimated => 2,
+            _ => 0,
+        },
+    };
+    guard::call(|| {
+        table::with_any(handle, |set| {
+            let events = set.settings.members.len();
+            if room < events as c_int {
+                return Err(Code::Buffer.because(format_args!("the set has {events} events")));
+            }
+            let out = out.get(events)?;
+            let readings = set.counters()?.read()?;
+            out.iter_mut().zip(readings).for_each(|(out, reading)| *out = in_full(reading));
+            Ok(())
+        })
+    })
+}
