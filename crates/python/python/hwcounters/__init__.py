@@ -1,0 +1,36 @@
+"""Hardware counters of CPUs and GPUs, in one event set.
+
+>>> import hwcounters
+>>> with hwcounters.EventSet(["OS_TASK_CLOCK", "OS_PAGE_FAULTS"]) as counters:
+...     pages = b"x" * 100_000_000
+>>> counters.readings["OS_PAGE_FAULTS"].value > 0
+True
+
+A value that was not measured is None, never 0, and an estimate says so in its status.
+"""
+
+from ._catalogue import Component, Device, Event, components, describe, native_events, presets
+from ._errors import DoesNotFitError, Error, InvalidInputError, StateError, UnavailableError
+from ._native import VERSION as _VERSION
+from ._native import EventSet
+from ._readings import Reading, Readings
+
+__version__: str = _VERSION
+
+__all__ = [
+    "Component",
+    "Device",
+    "DoesNotFitError",
+    "Error",
+    "Event",
+    "EventSet",
+    "InvalidInputError",
+    "Reading",
+    "Readings",
+    "StateError",
+    "UnavailableError",
+    "components",
+    "describe",
+    "native_events",
+    "presets",
+]

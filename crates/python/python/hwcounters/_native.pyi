@@ -1,0 +1,71 @@
+from collections.abc import Callable, Iterable
+from types import TracebackType
+from typing import Any, Literal, final
+
+from ._readings import Readings
+
+__all__ = ["VERSION", "EventSet", "Snapshot", "components", "describe", "native_events", "presets"]
+
+VERSION: str
+
+@final
+class EventSet:
+    """Events that are started, read and stopped together, from any mix of components.
+
+    As a context manager it counts the block, and leaves the values in `readings`.
+    """
+
+    def __new__(
+        cls,
+        events: str | Iterable[str],
+        *,
+        target: Literal["thread", "process", "launched", "machine"] | None = None,
+        pid: int | None = None,
+        cpu: int | None = None,
+        domain: Literal["user", "kernel", "all"] = "user",
+        multiplex: bool = False,
+        replay: bool = False,
+    ) -> EventSet: ...
+    def start(self) -> None:
+        """Start counting from zero."""
+    def read(self) -> Readings:
+        """Return the values since the start; once stopped, the final ones."""
+    def stop(self) -> Readings:
+        """Stop counting, and return the values since the start."""
+    def reset(self) -> None:
+        """Count from zero again. A stopped set forgets its final values."""
+    def replay(self, work: Callable[[], object]) -> Readings:
+        """Call `work` once for each pass, and return the values of one run."""
+    @property
+    def readings(self) -> Readings:
+        """The values at the last stop, which any thread may look at; before that, those so far."""
+    @property
+    def events(self) -> tuple[str, ...]:
+        """The events' names, as they were given."""
+    @property
+    def running(self) -> bool:
+        """Whether it has been started and not stopped."""
+    @property
+    def passes(self) -> int:
+        """How often the work must run to collect every event: 1, unless built with `replay`."""
+    def __enter__(self) -> EventSet: ...
+    def __exit__(
+        self,
+        raised: type[BaseException] | None,
+        value: BaseException | None,
+        traceback: TracebackType | None,
+        /,
+    ) -> None: ...
+    def _time_reads(self, count: int) -> float: ...
+
+@final
+class Snapshot:
+    def rows(self) -> list[tuple[Any, ...]]: ...
+    def table(self) -> str: ...
+
+def components() -> list[dict[str, Any]]: ...
+def presets() -> list[dict[str, Any]]: ...
+def native_events(
+    component: str | None, model: str | None, expand: bool
+) -> list[dict[str, Any]]: ...
+def describe(name: str, model: str | None) -> dict[str, Any]: ...

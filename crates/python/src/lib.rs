@@ -1,0 +1,20 @@
+//! `hwcounters._native`: the library's calls, for the Python package beside this crate.
+//!
+//! Whatever only presents values is written in Python, in `python/hwcounters`.
+#![cfg(feature = "extension")]
+
+mod catalogue;
+mod error;
+mod event_set;
+mod readings;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::catalogue::{components, describe, native_events, presets};
+    #[pymodule_export]
+    use super::{event_set::EventSet, readings::Snapshot};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
