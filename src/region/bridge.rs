@@ -43,15 +43,20 @@ pub enum Call {
     Lap = 7,
     /// Writes the result file.
     Flush = 8,
+    /// Gives the thread's counters back until its next region.
+    Release = 9,
 }
 
-const CALLS: [Call; 9] = {
+const CALLS: [Call; 10] = {
     use Call::*;
-    [Begin, End, EndNamed, Start, Stop, Mark, Depth, Lap, Flush]
+    [Begin, End, EndNamed, Start, Stop, Mark, Depth, Lap, Flush, Release]
 };
 
 /// What [`record`] gives if there was nothing to end, or the file could not be written.
 pub const FAILED: u64 = u64::MAX;
+
+/// The id of every range that is not recorded. Zero is no range's id.
+pub const UNRECORDED: u64 = 1;
 
 /// [`record_for_a_copy`], as another copy calls it.
 type Recorder = unsafe extern "C" fn(u32, u64, *const u8, usize) -> u64;
@@ -82,6 +87,7 @@ fn perform(lane: &mut Lane, call: Call, key: u64, name: &str) -> u64 {
         }
         Call::Depth => lane.depth(key) as u64,
         Call::Lap => outcome(lane.lap(name, "PAPI_hl_read")),
+        Call::Release => outcome(lane.release()),
         Call::Flush => {
             outcome(lane.session.saver.save(lane.session).inspect_err(|error| warn(error)).is_ok())
         }
@@ -100,7 +106,7 @@ fn pass_on(call: Call, key: u64, name: &str) -> u64 {
         // SAFETY: the pointer and length are those of a string.
         (Some(recorder), _) => unsafe { recorder(call as u32, key, name.as_ptr(), name.len()) },
         (None, Call::Begin) => key,
-        (None, Call::Start) => ranges::UNRECORDED,
+        (None, Call::Start) => UNRECORDED,
         (None, _) => 0,
     }
 }
@@ -130,6 +136,11 @@ pub fn become_the_recorder() {
 /// The injected library's side of a call from another copy.
 pub fn record_for_a_copy(call: u32, key: u64, name: &str) -> u64 {
     CALLS.get(call as usize).map_or(FAILED, |call| record(*call, key, name))
+}
+
+/// Whether any region may have been recorded. Asking does not set regions up.
+pub fn is_in_use() -> bool {
+    Session::existing().is_some() || recorder().is_some()
 }
 
 /// Whether NVTX and ROCTX ranges are wanted as regions.

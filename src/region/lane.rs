@@ -331,6 +331,11 @@ impl Lane {
         true
     }
 
+    pub(super) fn release(&mut self) -> bool {
+        self.laps.clear();
+        self.meter.release()
+    }
+
     pub(super) fn mark(&mut self, name: &str) {
         let place = self.paths.child(self.nest(), name);
         if place > VOID {

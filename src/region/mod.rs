@@ -84,7 +84,7 @@ pub fn end(name: &str) -> Result<()> {
 
 /// The number of regions that this thread has pushed and not ended.
 pub fn depth() -> usize {
-    record(Call::Depth, PUSHED, "") as usize
+    if bridge::is_in_use() { record(Call::Depth, PUSHED, "") as usize } else { 0 }
 }
 
 /// Names a range between its [`start`] and its [`stop`]. It converts to and from a number that is

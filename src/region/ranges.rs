@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::bridge::UNRECORDED;
 use super::lane::Lane;
 use super::listeners::Announced;
 use super::meters::shared::Ticket;
@@ -17,9 +18,6 @@ use crate::event::Sample;
 use crate::host::identity::Thread;
 
 const MAX_OPEN: usize = 100_000;
-
-/// The id of every range that is not recorded. Zero is no range's id.
-pub(super) const UNRECORDED: u64 = 1;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(UNRECORDED + 1);
 
@@ -34,6 +32,7 @@ struct Range {
     thread: Thread,
     began: u64,
     begin: Box<[Sample]>,
+    releases: u64,
     ticket: Ticket,
     announced: Announced,
 }
@@ -60,9 +59,16 @@ pub(super) fn start(lane: &mut Lane, name: &str) -> u64 {
     let announced =
         session.listeners.as_ref().map(|l| l.start(lane.labels, id, name)).unwrap_or_default();
     let began = now_ns();
-    lane.meter.end();
-    let begin = lane.meter.end_samples();
-    let range = Range { node: path.node, thread: lane.thread, began, begin, ticket, announced };
+    let begin = lane.meter.begin_apart();
+    let range = Range {
+        node: path.node,
+        thread: lane.thread,
+        began,
+        begin,
+        releases: lane.meter.releases,
+        ticket,
+        announced,
+    };
     lock(&session.ranges.open).insert(id, range);
     id
 }
@@ -83,7 +89,8 @@ pub(super) fn stop(lane: &mut Lane, id: u64) -> bool {
     session.settle();
     let (now, shared) = (now_ns(), session.close(range.node, range.ticket));
     // One thread's counters say nothing about a range that ends on another.
-    let begin = range.thread.is_current().then_some(&*range.begin);
+    let is_comparable = range.thread.is_current() && range.releases == lane.meter.releases;
+    let begin = is_comparable.then_some(&*range.begin);
     if let Some(listeners) = &session.listeners {
         let own = begin.map_or_else(Readings::default, |begin| lane.meter.values(begin).clone());
         listeners.stop(lane.labels, id, range.announced, range.node.name, now, &[&own, &shared]);

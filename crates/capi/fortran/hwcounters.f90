@@ -6,7 +6,8 @@
 module hwcounters
   use, intrinsic :: iso_c_binding
   implicit none
-  private :: to_c, from_c
+  private :: to_c, from_c, report, c_region_push, c_region_pop, c_region_end, c_region_depth
+  private :: c_region_start, c_region_stop, c_region_mark, c_region_flush
 
   include "f90papi.h"
 
@@ -148,6 +149,35 @@ module hwcounters
     end function
     subroutine PAPI_shutdown() bind(c, name="PAPI_shutdown")
     end subroutine
+    integer(c_int) function c_region_push(name) bind(c, name="hwcounters_region_push")
+      import
+      character(kind=c_char), intent(in) :: name(*)
+    end function
+    integer(c_int) function c_region_pop() bind(c, name="hwcounters_region_pop")
+      import
+    end function
+    integer(c_int) function c_region_end(name) bind(c, name="hwcounters_region_end")
+      import
+      character(kind=c_char), intent(in) :: name(*)
+    end function
+    integer(c_int) function c_region_depth() bind(c, name="hwcounters_region_depth")
+      import
+    end function
+    integer(c_int64_t) function c_region_start(name) bind(c, name="hwcounters_region_start")
+      import
+      character(kind=c_char), intent(in) :: name(*)
+    end function
+    integer(c_int) function c_region_stop(range) bind(c, name="hwcounters_region_stop")
+      import
+      integer(c_int64_t), value :: range
+    end function
+    integer(c_int) function c_region_mark(name) bind(c, name="hwcounters_region_mark")
+      import
+      character(kind=c_char), intent(in) :: name(*)
+    end function
+    integer(c_int) function c_region_flush() bind(c, name="hwcounters_region_flush")
+      import
+    end function
   end interface
 
 contains
@@ -287,6 +317,83 @@ contains
     end interface
     message = from_c(in_c())
   end function
+
+  ! Regions. The optional status is 0, or a negative code.
+  subroutine hwcounters_region_push(name, status)
+    character(len=*), intent(in) :: name
+    integer, intent(out), optional :: status
+    call report(c_region_push(to_c(name)), status)
+  end subroutine
+
+  subroutine hwcounters_region_pop(status)
+    integer, intent(out), optional :: status
+    call report(c_region_pop(), status)
+  end subroutine
+
+  subroutine hwcounters_region_end(name, status)
+    character(len=*), intent(in) :: name
+    integer, intent(out), optional :: status
+    call report(c_region_end(to_c(name)), status)
+  end subroutine
+
+  integer function hwcounters_region_depth()
+    hwcounters_region_depth = c_region_depth()
+  end function
+
+  integer(c_int64_t) function hwcounters_region_start(name)
+    character(len=*), intent(in) :: name
+    hwcounters_region_start = c_region_start(to_c(name))
+  end function
+
+  subroutine hwcounters_region_stop(range, status)
+    integer(c_int64_t), intent(in) :: range
+    integer, intent(out), optional :: status
+    call report(c_region_stop(range), status)
+  end subroutine
+
+  subroutine hwcounters_region_mark(name, status)
+    character(len=*), intent(in) :: name
+    integer, intent(out), optional :: status
+    call report(c_region_mark(to_c(name)), status)
+  end subroutine
+
+  subroutine hwcounters_region_flush(status)
+    integer, intent(out), optional :: status
+    call report(c_region_flush(), status)
+  end subroutine
+
+  ! Regions under ROCTX's names. Push and pop give the level, from 0; pop gives -1 if none is open.
+  integer function roctxRangePush(name)
+    character(len=*), intent(in) :: name
+    roctxRangePush = c_region_depth()
+    call hwcounters_region_push(name)
+  end function
+
+  integer function roctxRangePop()
+    roctxRangePop = -1
+    if (c_region_pop() == 0) roctxRangePop = c_region_depth()
+  end function
+
+  integer(c_int64_t) function roctxRangeStart(name)
+    character(len=*), intent(in) :: name
+    roctxRangeStart = hwcounters_region_start(name)
+  end function
+
+  subroutine roctxRangeStop(range)
+    integer(c_int64_t), intent(in) :: range
+    call hwcounters_region_stop(range)
+  end subroutine
+
+  subroutine roctxMark(name)
+    character(len=*), intent(in) :: name
+    call hwcounters_region_mark(name)
+  end subroutine
+
+  subroutine report(code, status)
+    integer(c_int), intent(in) :: code
+    integer, intent(out), optional :: status
+    if (present(status)) status = code
+  end subroutine
 
   pure function to_c(text)
     character(len=*), intent(in) :: text

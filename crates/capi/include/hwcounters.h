@@ -4,6 +4,8 @@
 #ifndef HWCOUNTERS_H
 #define HWCOUNTERS_H
 
+#include <stdint.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -30,6 +32,28 @@ typedef struct hwcounters_reading {
 /* As PAPI_read, for a running or a stopped set, but an event that was not counted is no error.
  * readings has room for `room` elements; it gives PAPI_EBUF if the set has more events. */
 int hwcounters_read(int set, hwcounters_reading_t *readings, int room);
+
+/* Regions. They count the events in HWCOUNTERS_EVENTS, and each process writes one result file
+ * into the folder HWCOUNTERS_OUTPUT when it exits. They need no set-up, and names are copied. */
+
+/* Begins a region inside those that this thread has open. */
+int hwcounters_region_push(const char *name);
+/* Ends the region that this thread pushed last. */
+int hwcounters_region_pop(void);
+/* Ends this thread's region of that name, even if others were pushed after it. */
+int hwcounters_region_end(const char *name);
+/* The number of regions that this thread has pushed and not ended. */
+int hwcounters_region_depth(void);
+
+/* Starts a range, which may overlap others and may stop on another thread.
+ * Gives its id, or 0 if the name is null. */
+uint64_t hwcounters_region_start(const char *name);
+int hwcounters_region_stop(uint64_t range);
+
+/* Notes that this point was passed. */
+int hwcounters_region_mark(const char *name);
+/* Writes the result file now. Call it before exec or _exit. */
+int hwcounters_region_flush(void);
 
 #ifdef __cplusplus
 }

@@ -17,6 +17,7 @@ mod overflow;
 mod pointer;
 mod profile;
 mod rates;
+mod regions;
 mod section;
 mod sets;
 mod sys;

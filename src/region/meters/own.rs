@@ -17,6 +17,9 @@ pub(in crate::region) struct Meter {
     readings: Readings,
     /// Everything from the thread's first region to the end of its latest.
     total: &'static Tally,
+    is_released: bool,
+    /// Snapshots from before a release cannot be compared with later ones.
+    pub(in crate::region) releases: u64,
 }
 
 #[derive(Default)]
@@ -61,7 +64,6 @@ impl Meter {
         total: &'static Tally,
     ) -> (Self, Result<()>) {
         let width = plan.map_or(0, |plan| plan.natives().len());
-        let start = |plan: &Plan| plan.open().and_then(|mut set| set.start().map(|()| set));
         let opened = plan.map(start).transpose();
         let outcome = opened.as_ref().map(drop).map_err(Clone::clone);
         let mut meter = Self {
@@ -73,6 +75,8 @@ impl Meter {
             samples: Snapshots::new(width, Sample::MISSING),
             readings: plan.map(Plan::blank_readings).unwrap_or_default(),
             total,
+            is_released: false,
+            releases: 0,
         };
         snapshot(&mut meter.set, &mut meter.samples.last);
         meter.is_direct = plan.is_none() || direct(&meter.set, &mut meter.counts.last);
@@ -89,7 +93,31 @@ impl Meter {
     #[inline(never)]
     fn begin_in_general(&mut self, depth: usize) {
         self.leave_direct();
+        self.resume();
         snapshot(&mut self.set, self.samples.begin_at(depth, self.width, Sample::MISSING));
+    }
+
+    /// The first snapshot of a call that is not on the stack.
+    pub(in crate::region) fn begin_apart(&mut self) -> Box<[Sample]> {
+        self.resume();
+        self.end();
+        self.end_samples()
+    }
+
+    /// Gives the counters back until the next begin. Open calls lose their counts. It tells
+    /// whether they were held.
+    pub(in crate::region) fn release(&mut self) -> bool {
+        self.leave_direct();
+        self.samples.begins.fill(Sample::MISSING);
+        (self.set, self.releases) = (None, self.releases + 1);
+        !std::mem::replace(&mut self.is_released, true)
+    }
+
+    fn resume(&mut self) {
+        if std::mem::take(&mut self.is_released) {
+            self.set = self.plan.as_ref().and_then(|plan| start(plan).ok());
+            snapshot(&mut self.set, &mut self.samples.last);
+        }
     }
 
     /// Takes the snapshot that the next `book` ends at.
@@ -182,6 +210,10 @@ impl Meter {
             self.samples.begins = as_samples(&self.counts.begins);
         }
     }
+}
+
+fn start(plan: &Plan) -> Result<EventSet> {
+    plan.open().and_then(|mut set| set.start().map(|()| set))
 }
 
 #[inline(always)]

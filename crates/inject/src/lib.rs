@@ -1,0 +1,59 @@
+//! `libhwcounters_inject.so`: turns a program's NVTX and ROCTX ranges into regions, and counts AMD
+//! GPUs from inside it.
+//!
+//! NVTX and rocprofiler-sdk load it by name. It must never be linked or preloaded: HIP aborts if it
+//! sees `rocprofiler_configure` on a machine without the SDK.
+
+mod nvtx;
+mod roctx;
+
+use std::ffi::{c_char, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hwcounters::amd;
+use hwcounters::region::bridge::{self, Call, FAILED};
+
+/// Runs an entry point. A panic must not leave it.
+fn guarded<T>(fallback: T, body: impl FnOnce() -> T) -> T {
+    catch_unwind(AssertUnwindSafe(|| {
+        bridge::become_the_recorder();
+        body()
+    }))
+    .unwrap_or(fallback)
+}
+
+fn record(call: Call, key: u64, name: &str) -> u64 {
+    guarded(FAILED, || bridge::record(call, key, name))
+}
+
+/// Takes a region call from another copy of hwcounters in this process.
+///
+/// # Safety
+/// `name` and `length` must be the parts of a `str`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hwcounters_record(call: u32, key: u64, name: *const u8, length: usize) -> u64 {
+    // SAFETY: the caller vouches for it.
+    let name = unsafe { str::from_utf8_unchecked(std::slice::from_raw_parts(name, length)) };
+    guarded(FAILED, || bridge::record_for_a_copy(call, key, name))
+}
+
+/// The entry point of a tool of rocprofiler-sdk.
+///
+/// # Safety
+/// Only the SDK may call it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rocprofiler_configure(
+    version: u32,
+    runtime: *const c_char,
+    priority: u32,
+    client: *mut c_void,
+) -> *const c_void {
+    guarded(std::ptr::null(), || {
+        amd::on_registered(bridge::begin_whole_run);
+        if bridge::takes_markers() {
+            amd::subscribe_markers(roctx::receive_from_the_sdk);
+        }
+        // SAFETY: these are the SDK's own arguments.
+        unsafe { amd::rocprofiler_configure(version, runtime, priority, client) }
+    })
+}
