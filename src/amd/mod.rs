@@ -4,6 +4,7 @@
 pub(crate) mod gpus;
 #[cfg(test)]
 pub(crate) mod header_check;
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "counters-validate uses the rest"))]
 pub(crate) mod hip;
 pub(crate) mod locations;
 pub(crate) mod sdk;

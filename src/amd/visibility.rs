@@ -10,10 +10,9 @@ use crate::event::name::parse_number;
 /// The GPUs that HIP shows, in its order, and the settings that chose them.
 pub(super) fn apply(mut gpus: Vec<Gpu>, host: &Host) -> (Vec<Gpu>, Vec<String>) {
     let setting = |name| Some((name, host.var_os(name)?.to_string_lossy().into_owned()));
-    let filled = |name| setting(name).filter(|(_, list)| !list.is_empty());
     let layers: [(_, Choose); 2] = [
         (setting("ROCR_VISIBLE_DEVICES"), as_rocr),
-        (filled("HIP_VISIBLE_DEVICES").or_else(|| filled("CUDA_VISIBLE_DEVICES")), as_hip),
+        (setting("HIP_VISIBLE_DEVICES").or_else(|| setting("CUDA_VISIBLE_DEVICES")), as_hip),
     ];
     let mut filters = Vec::new();
     for (setting, choose) in layers {
@@ -77,12 +76,13 @@ mod tests {
 
     #[test]
     fn each_runtime_has_its_own_rules() {
-        let cases: [(&str, &[usize], &[usize]); 9] = [
+        let cases: [(&str, &[usize], &[usize]); 10] = [
             ("2,0", &[2, 0], &[2, 0]),
             ("2, 0", &[2, 0], &[2]),
             ("1,1,0", &[1], &[1, 0]),
             ("1,7,0", &[1], &[1]),
             ("-1", &[], &[]),
+            ("", &[], &[]),
             ("GPU-cd,GPU-ab20000000000000", &[2, 1], &[2, 1]),
             ("gpu-CD", &[2], &[]),
             ("GPU-ab", &[], &[]),

@@ -85,7 +85,7 @@ fn registering_after_another_profiler_says_what_to_do() {
         machine.hip.function::<extern "C" fn(*const std::ffi::c_char)>("roctxMarkA")(
             c"starts the SDK".as_ptr(),
         );
-        assert_says(&reason(&machine.registry), Unavailable, &["too late", "ROCP_TOOL_LIBRARIES"]);
+        assert_says(&reason(&machine.registry), Unavailable, &["too late", "counters-stat"]);
     });
 }
 

@@ -12,6 +12,7 @@ mod numbering;
 mod sensors;
 mod sessions;
 mod stand_in;
+mod with_amd;
 #[path = "../../src/nvidia/workload/mod.rs"]
 mod workload;
 

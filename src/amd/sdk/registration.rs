@@ -102,11 +102,13 @@ fn ask(host: &Host) -> Result<()> {
 }
 
 fn too_late() -> Error {
-    Error::unavailable("it is too late to register with rocprofiler-sdk: HIP, HSA or another profiler has started")
-        .with_remedy(
-            "build the first set of rocm events before the program's first HIP call; \
-             or, from C, Fortran and counters-stat, set ROCP_TOOL_LIBRARIES to the path of libhwcounters.so",
-        )
+    Error::unavailable(
+        "it is too late to register with rocprofiler-sdk: HIP, HSA or another profiler has started",
+    )
+    .with_remedy(
+        "build the first set of rocm events before the program's first HIP call; \
+             or count from outside, with `counters-stat -e EVENTS -- PROGRAM`",
+    )
 }
 
 /// Runs inside the SDK's start-up, the only time at which contexts can be made.

@@ -87,36 +87,46 @@ fn against_the_driver(
 
 /// All the GPUs at once and at rest, when the lag of an averaged power does not matter.
 fn energy(bench: &mut Bench<'_>, gpus: usize) {
-    let meters =
-        |device| Some((device, open(bench, ENERGY, device)?, build(bench, POWER, device)?));
-    let meters: Vec<_> = (0..gpus).filter_map(meters).collect();
-    let (devices, mut meters): (Vec<_>, Vec<_>) =
-        meters.into_iter().map(|(device, energy, power)| (device, (energy, power, 0.0))).unzip();
-    let mut run = || {
-        meters.iter_mut().try_for_each(|(energy, power, _)| energy.start().and(power.start()))?;
-        let (began, mut last) = (Instant::now(), Duration::ZERO);
-        while !meters.is_empty() && last < IDLE {
-            sleep(IDLE / 50);
-            let now = began.elapsed();
-            for (_, power, joules) in &mut meters {
-                *joules +=
-                    power.read()?[0].value().unwrap_or(f64::NAN) * (now - last).as_secs_f64();
-            }
-            last = now;
-        }
-        let outcome = |(energy, _, joules): &mut (EventSet, EventSet, f64)| {
-            Ok((
-                Expected::about(*joules, 0.2),
-                energy.stop()?[0].value().filter(|_| joules.is_finite()),
-            ))
-        };
-        meters.iter_mut().map(outcome).collect::<Result<Vec<_>>>()
+    let meter = |device| {
+        let (energy, power) = (open(bench, ENERGY, device)?, build(bench, POWER, device)?);
+        Some(Meter { device, energy, power, joules: 0.0 })
     };
-    let runs = run();
-    for (at, device) in devices.into_iter().enumerate() {
+    let mut meters: Vec<_> = (0..gpus).filter_map(meter).collect();
+    let summed = sum_power(&mut meters);
+    for Meter { device, mut energy, joules, .. } in meters {
+        let measured = summed
+            .clone()
+            .and_then(|()| Ok(energy.stop()?[0].value().filter(|_| joules.is_finite())));
         let kernel = format!("power summed over a second, AMD GPU {device}");
-        bench.record(&kernel, ENERGY, runs.as_ref().map(|runs| runs[at]).map_err(Error::clone));
+        bench.record(
+            &kernel,
+            ENERGY,
+            measured.map(|measured| (Expected::about(joules, 0.2), measured)),
+        );
     }
+}
+
+struct Meter {
+    device: usize,
+    energy: EventSet,
+    power: EventSet,
+    joules: f64,
+}
+
+/// Leaves the sets running.
+fn sum_power(meters: &mut [Meter]) -> Result<()> {
+    meters.iter_mut().try_for_each(|meter| meter.energy.start().and(meter.power.start()))?;
+    let (began, mut last) = (Instant::now(), Duration::ZERO);
+    while !meters.is_empty() && last < IDLE {
+        sleep(IDLE / 50);
+        let now = began.elapsed();
+        for meter in &mut *meters {
+            let watts = meter.power.read()?[0].value().unwrap_or(f64::NAN);
+            meter.joules += watts * (now - last).as_secs_f64();
+        }
+        last = now;
+    }
+    Ok(())
 }
 
 fn copies(
