@@ -7,11 +7,14 @@ mod catalogue;
 mod error;
 mod event_set;
 mod readings;
+mod region;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use super::catalogue::{components, describe, native_events, presets};
+    #[pymodule_export]
+    use super::region::{end, flush, mark, push, start, stop};
     #[pymodule_export]
     use super::{event_set::EventSet, readings::Snapshot};
 

@@ -1,6 +1,7 @@
 """On a real NVIDIA GPU. Each script has its own process, as the order of loading matters."""
 
 import importlib.util
+import json
 import pathlib
 import shutil
 
@@ -113,3 +114,21 @@ def test_replay_collects_a_metric_of_several_passes(tmp_path):
     """
     passes, rate = map(float, run_script(tmp_path, source).stdout.split())
     assert passes > 1 and 0 < rate < 100
+
+
+def test_regions_count_the_kernels_launched_in_them(tmp_path):
+    source = f"""
+        import torch, hwcounters
+        data = torch.ones({GIB // 4}, device="cuda")
+        data.sum()
+        with hwcounters.region("outer"):
+            data.sum()
+            for _ in range(3):
+                with hwcounters.region("sum"):
+                    data.sum()
+    """
+    events = "GPU_MEM_READ_BYTES,GPU_ENERGY"
+    run_script(tmp_path, source, HWCOUNTERS_EVENTS=events, HWCOUNTERS_OUTPUT=tmp_path)
+    regions = json.loads(next(tmp_path.glob("*.json")).read_text())["regions"]
+    read = {region["path"][-1]: region["values"][0]["value"] for region in regions}
+    assert read == pytest.approx({"outer": 4 * GIB, "sum": 3 * GIB}, rel=0.01)

@@ -14,6 +14,7 @@ from ._errors import DoesNotFitError, Error, InvalidInputError, StateError, Unav
 from ._native import VERSION as _VERSION
 from ._native import EventSet
 from ._readings import Reading, Readings
+from ._regions import flush, mark, region
 
 __version__: str = _VERSION
 
@@ -31,6 +32,9 @@ __all__ = [
     "UnavailableError",
     "components",
     "describe",
+    "flush",
+    "mark",
     "native_events",
     "presets",
+    "region",
 ]

@@ -4,7 +4,21 @@ from typing import Any, Literal, final
 
 from ._readings import Readings
 
-__all__ = ["VERSION", "EventSet", "Snapshot", "components", "describe", "native_events", "presets"]
+__all__ = [
+    "VERSION",
+    "EventSet",
+    "Snapshot",
+    "components",
+    "describe",
+    "end",
+    "flush",
+    "mark",
+    "native_events",
+    "presets",
+    "push",
+    "start",
+    "stop",
+]
 
 VERSION: str
 
@@ -69,3 +83,9 @@ def native_events(
     component: str | None, model: str | None, expand: bool
 ) -> list[dict[str, Any]]: ...
 def describe(name: str, model: str | None) -> dict[str, Any]: ...
+def push(name: str) -> None: ...
+def end(name: str) -> None: ...
+def start(name: str) -> int: ...
+def stop(range: int) -> None: ...
+def mark(name: str) -> None: ...
+def flush() -> None: ...
