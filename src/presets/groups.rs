@@ -55,11 +55,19 @@ impl Figure {
 }
 
 impl Group {
-    /// Chooses the events to count, asking `can_count` once about each. It fails if none is left.
-    pub(crate) fn select(
-        &self,
-        mut can_count: impl FnMut(&str) -> Result<()>,
-    ) -> Result<Selection> {
+    /// As [`survey`](Self::survey), but it fails if no event is left.
+    pub(crate) fn select(&self, can_count: impl FnMut(&str) -> Result<()>) -> Result<Selection> {
+        let selection = self.survey(can_count);
+        match selection.left_out.first() {
+            Some((_, reason)) if selection.events.is_empty() => {
+                Err(reason.clone().of_event(&format!("nothing of group {} works here", self.name)))
+            }
+            _ => Ok(selection),
+        }
+    }
+
+    /// Chooses the events to count, asking `can_count` once about each.
+    pub(crate) fn survey(&self, mut can_count: impl FnMut(&str) -> Result<()>) -> Selection {
         let mut answers: Vec<(String, Result<()>)> = Vec::new();
         let mut ask = |event: &str| {
             let known = answers.iter().position(|(name, _)| name.eq_ignore_ascii_case(event));
@@ -91,12 +99,7 @@ impl Group {
                 Err(reason) => selection.left_out.push((event.clone(), reason)),
             }
         }
-        match selection.left_out.first() {
-            Some((_, reason)) if selection.events.is_empty() => {
-                Err(reason.clone().of_event(&format!("nothing of group {} works here", self.name)))
-            }
-            _ => Ok(selection),
-        }
+        selection
     }
 
     /// The figures whose events all have an entry. `value_of` gives `None` for an event that was

@@ -9,6 +9,7 @@ use super::{FORMAT, THIN_RULE, header, yes_or_no};
 use crate::cli::shell;
 use crate::component::Component;
 use crate::event::name::{Qualified, split_component, split_list};
+use crate::presets::definitions::UserPreset;
 use crate::{Description, Error, ErrorKind, EventInfo, EventSet, Preset, Registry, Result};
 
 pub(super) struct Entry {
@@ -57,6 +58,19 @@ impl Entry {
             }
             (Err(error), _) => Err(error),
         }
+    }
+
+    /// One of the user's presets. On this machine it has an entry even if it cannot be resolved,
+    /// since one file may serve several machines.
+    pub(super) fn of_user(preset: &UserPreset, subject: &Subject) -> Option<Self> {
+        let lacking = |error| {
+            let info = EventInfo::new(&preset.name, &preset.description).with_unit(&preset.unit);
+            let mut entry = Self::native(info);
+            entry.event.formula = Some(preset.text.clone());
+            entry.trial = Some(Err(without_names(error, [&*preset.name])));
+            subject.is_here().then_some(entry)
+        };
+        Self::look_up(&preset.name, subject).map_or_else(lacking, Some)
     }
 
     /// Each event of the lists given to `-e`.
@@ -190,7 +204,7 @@ fn without_names<'a>(error: Error, names: impl IntoIterator<Item = &'a str>) -> 
 /// The keys that tell why an event or a component does not work.
 #[derive(Serialize)]
 pub(super) struct Refusal<'a> {
-    reason: &'a str,
+    pub(super) reason: &'a str,
     remedy: Option<&'a str>,
 }
 

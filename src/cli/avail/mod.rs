@@ -2,6 +2,7 @@
 
 pub mod components;
 mod entry;
+mod groups;
 mod header;
 pub mod natives;
 pub mod presets;

@@ -33,6 +33,9 @@ struct Arguments {
     /// Show that of this event alone (repeatable)
     #[arg(short, long, value_name = "EVENT", conflicts_with = "Filters")]
     event: Vec<String>,
+    /// List the groups of counters-stat -g in place of the presets
+    #[arg(short, long, conflicts_with_all = ["Filters", "event"])]
+    groups: bool,
     #[command(flatten)]
     subject: SubjectFlags,
     /// Write one JSON document
@@ -116,6 +119,12 @@ fn avail(arguments: Arguments) -> Result<ExitCode, Failure> {
     let subject = arguments.subject.subject()?;
     let is_listing = arguments.event.is_empty();
     let only_available = is_listing && subject.is_here() && (arguments.avail || arguments.check);
+    Registry::global().definitions()?;
+    if arguments.groups {
+        let only_available = arguments.avail || arguments.check;
+        return super::groups::list(&subject, only_available, arguments.json)
+            .map(|()| ExitCode::SUCCESS);
+    }
     let mut entries = match is_listing {
         true => survey(&arguments.filters, &subject)?,
         false => Entry::look_up_all(&arguments.event, &subject)?,
@@ -161,6 +170,13 @@ fn survey(filters: &Filters, subject: &Subject) -> Result<Vec<Entry>> {
                 Err(error) if subject.is_here() => return Err(error),
                 Err(_) => {}
             }
+        }
+    }
+    // The user's presets have no topics, and may need any component.
+    if filters.admit(&[], false) && filters.admit(&[], true) {
+        let own = Registry::global().definitions()?.presets.iter();
+        for preset in own.filter(|preset| Preset::named(&preset.name).is_none()) {
+            entries.extend(Entry::of_user(preset, subject));
         }
     }
     Ok(entries)

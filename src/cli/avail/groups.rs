@@ -1,0 +1,114 @@
+//! `counters-avail --groups`: each group, its figures, and which of them work here.
+
+use std::io::Write;
+
+use serde::Serialize;
+
+use super::entry::{Refusal, try_building};
+use super::subject::Subject;
+use super::{FORMAT, standard_output};
+use crate::cli::shell::{self, Failure};
+use crate::event::measure::Measure;
+use crate::event::table;
+use crate::presets::groups::{Group, Selection};
+use crate::{ErrorKind, Registry, Result};
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    name: &'a str,
+    description: &'a str,
+    caveat: Option<&'a str>,
+    available: bool,
+    figures: Vec<Member<'a>>,
+    events: Vec<Member<'a>>,
+}
+
+#[derive(Serialize)]
+struct Member<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    formula: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unit: Option<&'a str>,
+    available: bool,
+    #[serde(flatten)]
+    refusal: Option<Refusal<'a>>,
+}
+
+/// Elsewhere, an event works if it is defined. Here it may need multiplexing, as counters-stat does.
+fn can_count(event: &str, subject: &Subject) -> Result<()> {
+    let natives = Registry::global().describe(event, &subject.options())?.natives;
+    match subject.is_here().then(|| try_building(event, &natives)) {
+        Some(Err(error)) if error.kind() != ErrorKind::DoesNotFit => Err(error),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn list(subject: &Subject, only_available: bool, json: bool) -> Result<(), Failure> {
+    let groups = Registry::global().groups()?;
+    let selections: Vec<_> =
+        groups.iter().map(|group| group.survey(|e| can_count(e, subject))).collect();
+    let mut listed: Vec<_> = groups.iter().zip(&selections).map(|(g, s)| describe(g, s)).collect();
+    if only_available {
+        listed.retain(|group| group.available);
+        for group in &mut listed {
+            group.figures.retain(|figure| figure.available);
+            group.events.retain(|event| event.available);
+        }
+    }
+    let mut out = standard_output();
+    if json {
+        shell::write_json(&mut out, &serde_json::json!({ "format": FORMAT, "groups": listed }))?;
+    } else {
+        listed.iter().try_for_each(|group| writeln!(out, "{}\n", text(group)))?;
+    }
+    Ok(out.flush()?)
+}
+
+/// A stand-in is listed only where it is used.
+fn describe<'a>(group: &'a Group, selection: &'a Selection) -> Listed<'a> {
+    let member = |name: &'a str| {
+        let refusal = selection.left_out.iter().find(|(left_out, _)| left_out == name);
+        let refusal = refusal.map(|(_, reason)| Refusal::from(reason));
+        Member { name, formula: None, unit: None, available: refusal.is_none(), refusal }
+    };
+    let is_counted = |event: &str| selection.events.iter().any(|e| e.eq_ignore_ascii_case(event));
+    let used = group.derive(|event| is_counted(event).then_some(Measure::NOT_COUNTED), None);
+    let figures = group.figures.iter().filter_map(|figure| {
+        let member = member(&figure.name);
+        (!member.available || used.iter().any(|used| used.figure.name == figure.name))
+            .then_some(Member { formula: Some(&figure.text), unit: Some(&figure.unit), ..member })
+    });
+    Listed {
+        name: &group.name,
+        description: &group.description,
+        caveat: group.caveat.as_deref(),
+        available: !selection.events.is_empty(),
+        figures: figures.collect(),
+        events: group.events.iter().map(|event| member(event)).collect(),
+    }
+}
+
+fn text(group: &Listed<'_>) -> String {
+    let members = || group.figures.iter().chain(&group.events);
+    let row = |member: &Member<'_>| {
+        let unit = member.unit.filter(|unit| !unit.is_empty()).map(|unit| format!(" [{unit}]"));
+        vec![
+            format!("  {}{}", member.name, unit.unwrap_or_default()),
+            super::yes_or_no(member.available).to_owned(),
+            member.formula.unwrap_or_default().to_owned(),
+        ]
+    };
+    let rows: Vec<_> = members().map(row).collect();
+    let mut lines =
+        vec![format!("{}: {}", group.name, group.description), table::layout(&rows, |_| false)];
+    lines
+        .extend(group.caveat.filter(|_| group.available).map(|caveat| format!("  Note: {caveat}")));
+    for refusal in members().filter_map(|member| member.refusal.as_ref()) {
+        let line = format!("  Missing: {}", refusal.reason);
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    lines.join("\n")
+}
