@@ -3,6 +3,8 @@
 mod cuda;
 mod nvml;
 mod perf_event;
+mod perf_event_uncore;
+mod powercap;
 mod rocm;
 mod rocm_smi;
 mod sysdetect;
@@ -19,6 +21,8 @@ pub(crate) fn built_in(host: &Host) -> Vec<Arc<dyn Component>> {
     let nvidia = crate::nvidia::Nvidia::new(host);
     vec![
         Arc::new(perf_event::PerfEvent::new(host.clone())),
+        Arc::new(perf_event_uncore::Uncore::new(host.clone())),
+        Arc::new(powercap::Powercap::new(host.clone())),
         Arc::new(nvml::Nvml::new(Arc::clone(&nvidia))),
         Arc::new(rocm_smi::RocmSmi::new(host.clone())),
         Arc::new(cuda::Cuda::new(nvidia)),

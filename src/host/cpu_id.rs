@@ -51,6 +51,12 @@ impl CpuId {
         let midr = |cpu: &u32| Midr::of(host, *cpu);
         first_x86(host).map(Self::X86).or_else(|| cpus.iter().find_map(midr).map(Self::Arm))
     }
+
+    /// Whether RAPL meters a whole package, not each die. Some kernels show it for each die
+    /// all the same, so that a sum would be several times too large.
+    pub(crate) fn has_one_energy_meter_a_socket(&self) -> bool {
+        matches!(self, Self::X86(cpu) if ["AuthenticAMD", "HygonGenuine"].contains(&&*cpu.vendor))
+    }
 }
 
 fn first_x86(host: &Host) -> Option<X86> {

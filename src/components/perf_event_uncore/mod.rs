@@ -1,0 +1,113 @@
+//! `perf_event_uncore`: the PMUs that count for a socket or a device, whoever runs on it.
+
+mod events;
+mod families;
+mod presets;
+mod sites;
+#[cfg(test)]
+mod tests;
+
+use crate::component::{Component, Device, Mapping, Native, Options, Query, Request, Source};
+use crate::perf::pmu;
+use crate::perf::{self, Modes, probe};
+use crate::{Error, ErrorKind, EventInfo, Host, Result};
+
+pub(super) struct Uncore {
+    host: Host,
+}
+
+impl Uncore {
+    pub(super) fn new(host: Host) -> Self {
+        Self { host }
+    }
+
+    /// Whether the kernel accepts the event now, on the first of its instances.
+    fn try_opening(&self, event: &Native) -> Result<()> {
+        let first = event.payload::<perf::PerfEvent>().and_then(|event| event.encodings.first());
+        first.map_or(Ok(()), |encoding| probe::opens(&self.host, encoding))
+    }
+}
+
+impl Component for Uncore {
+    fn name(&self) -> &str {
+        "perf_event_uncore"
+    }
+
+    fn description(&self) -> &str {
+        "Memory controllers, shared caches, links and energy, through the Linux kernel"
+    }
+
+    /// A driver may refuse the event that is tried, so each family gets a turn.
+    fn check(&self) -> Result<()> {
+        let mut refusal = None;
+        for family in families::all(&self.host) {
+            let pmu = &family.instances[0];
+            let named = pmu.events().iter().find_map(|event| pmu.encode(event).ok());
+            let encoding = pmu.encoding(named.unwrap_or_default().config, Modes::ALL);
+            match probe::opens(&self.host, &encoding) {
+                Err(error) if error.kind() == ErrorKind::Unavailable => {
+                    refusal.get_or_insert(error.of_event(&pmu.name));
+                }
+                outcome => return outcome,
+            }
+        }
+        Err(refusal.unwrap_or_else(|| families::none_here("uncore PMU")))
+    }
+
+    fn list(&self, query: &Query, visit: &mut dyn FnMut(EventInfo)) -> Result<()> {
+        if query.model.is_some() {
+            return Ok(());
+        }
+        for family in families::all(&self.host) {
+            let alone =
+                family.instances.iter().filter(|_| query.expand && family.instances.len() > 1);
+            let alone: Vec<_> = alone.cloned().map(families::Family::of_one).collect();
+            for family in [family].iter().chain(&alone) {
+                events::list(family, visit);
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve(&self, name: &str, options: &Options) -> Result<Option<Native>> {
+        let Some((pmu, terms, suffix)) = pmu::split_name(name) else { return Ok(None) };
+        if options.model.is_some() {
+            return Ok(None);
+        }
+        let family = families::find(&self.host, pmu)?;
+        family.map(|family| events::resolve(&self.host, &family, terms, suffix)).transpose()
+    }
+
+    fn open(&self, request: &Request<'_>) -> Result<Box<dyn Source>> {
+        perf::open(&self.host, request)
+    }
+
+    fn offers(&self, preset: &str) -> bool {
+        presets::OFFERED.contains(&preset)
+    }
+
+    /// It tries the event, so that another component gets its turn if the kernel refuses.
+    fn map(&self, preset: &str, qualifiers: &str, options: &Options) -> Result<Mapping> {
+        if options.model.is_some() {
+            return Err(Error::unavailable(
+                "it depends on the uncore PMUs that a machine's kernel shows",
+            ));
+        }
+        let (mapping, natives) = presets::define(&self.host, preset, qualifiers)?;
+        natives.iter().try_for_each(|native| self.try_opening(native))?;
+        Ok(mapping)
+    }
+
+    fn devices(&self) -> Vec<Device> {
+        let device = |family: families::Family| {
+            let first = &family.instances[0];
+            let mut device = Device::new("pmu", &family.name, format!("type {}", first.type_id));
+            device.details = vec![
+                ("instances".to_owned(), family.instances.len().to_string()),
+                ("fields".to_owned(), first.fields().join(", ")),
+            ];
+            device
+        };
+        families::all(&self.host).into_iter().map(device).collect()
+    }
+}

@@ -1,0 +1,119 @@
+//! Choosing among the CPUs of `cpumask`, each of which stands for one unit of hardware.
+
+use crate::event::name::Qualified;
+use crate::host::parse_cpu_list;
+use crate::perf::pmu::Pmu;
+use crate::{Error, ErrorKind, Host, Result};
+
+/// The CPUs that share hardware with one, from the narrowest circle to the widest.
+const CIRCLES: [&str; 4] = [
+    "topology/thread_siblings_list",
+    "cache/index3/shared_cpu_list",
+    "topology/die_cpus_list",
+    "topology/core_siblings_list",
+];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Choice {
+    All,
+    Socket(usize),
+    /// The unit that serves this CPU, as PAPI's names choose.
+    NearCpu(u32),
+}
+
+impl Choice {
+    pub(super) fn parse(suffix: &str) -> Result<Self> {
+        let suffix = format!(":{suffix}");
+        let mut qualifiers = Qualified::parse(&suffix);
+        let asked = (qualifiers.take_number("socket")?, qualifiers.take_number("cpu")?);
+        qualifiers.finish(":socket=N or :cpu=N, and counts in every processor mode")?;
+        match asked {
+            (None, None) => Ok(Self::All),
+            (Some(socket), None) => Ok(Self::Socket(socket)),
+            (None, Some(cpu)) => Ok(Self::NearCpu(cpu)),
+            _ => Err(Error::invalid("give :socket or :cpu, not both")),
+        }
+    }
+
+    /// The end of the event's name.
+    pub(super) fn suffix(self) -> String {
+        match self {
+            Self::All => String::new(),
+            Self::Socket(socket) => format!(":socket={socket}"),
+            Self::NearCpu(cpu) => format!(":cpu={cpu}"),
+        }
+    }
+
+    /// As in [`EventInfo::instance`](crate::EventInfo::instance).
+    pub(super) fn instance(self) -> String {
+        match self {
+            Self::All => "all sockets".to_owned(),
+            Self::Socket(socket) => format!("socket {socket}"),
+            Self::NearCpu(cpu) => format!("near CPU {cpu}"),
+        }
+    }
+
+    /// The instances that have a chosen unit, each with just those CPUs. Never empty.
+    pub(super) fn apply(self, host: &Host, instances: &[Pmu]) -> Result<Vec<Pmu>> {
+        let within = |circle: &[u32]| {
+            let kept =
+                instances.iter().filter_map(|pmu| restricted(pmu, |cpu| circle.contains(&cpu)));
+            Some(kept.collect::<Vec<_>>()).filter(|kept| !kept.is_empty())
+        };
+        let chosen = match self {
+            Self::All => Some(instances.to_vec()),
+            Self::Socket(socket) => within(&socket_cpus(host, socket)?),
+            Self::NearCpu(cpu) => associated(instances, cpu).or_else(|| {
+                let circle =
+                    |file| host.cpu_list(format!("/sys/devices/system/cpu/cpu{cpu}/{file}"));
+                CIRCLES.into_iter().find_map(|file| within(&circle(file)?))
+            }),
+        };
+        chosen.ok_or_else(|| {
+            Error::new(
+                ErrorKind::NoSuchTarget,
+                format!("the PMU has no unit for {}", &self.suffix()[1..]),
+            )
+        })
+    }
+}
+
+fn restricted(pmu: &Pmu, mut keep: impl FnMut(u32) -> bool) -> Option<Pmu> {
+    let cpus: Vec<_> = pmu.cpus.as_deref()?.iter().copied().filter(|cpu| keep(*cpu)).collect();
+    let mut pmu = pmu.clone();
+    pmu.cpus = Some((!cpus.is_empty()).then(|| cpus.into())?);
+    Some(pmu)
+}
+
+/// Some Arm PMUs say which CPUs they serve.
+fn associated(instances: &[Pmu], cpu: u32) -> Option<Vec<Pmu>> {
+    let serves = |pmu: &&Pmu| {
+        let served = pmu.read("associated_cpus").and_then(|list| parse_cpu_list(&list));
+        served.is_some_and(|served| served.contains(&cpu))
+    };
+    Some(instances.iter().filter(serves).cloned().collect::<Vec<_>>()).filter(|own| !own.is_empty())
+}
+
+fn package_of(host: &Host, cpu: u32) -> Option<i64> {
+    host.value(format!("/sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id"))
+}
+
+/// Sockets are numbered from 0 in the order of their ids, which Arm firmware picks freely.
+fn socket_cpus(host: &Host, socket: usize) -> Result<Vec<u32>> {
+    let mut sockets = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for cpu in host.online_cpus()? {
+        let unknown = || Error::unavailable(format!("the kernel does not tell CPU {cpu}'s socket"));
+        sockets.entry(package_of(host, cpu).ok_or_else(unknown)?).or_default().push(cpu);
+    }
+    let last = sockets.len().saturating_sub(1);
+    sockets.into_values().nth(socket).ok_or_else(|| {
+        Error::new(ErrorKind::NoSuchTarget, format!("there is no socket {socket}"))
+            .with_remedy(format!("the sockets are numbered 0 to {last}"))
+    })
+}
+
+/// The PMU with only the first of its CPUs in each socket.
+pub(super) fn once_a_socket(host: &Host, pmu: &Pmu) -> Option<Pmu> {
+    let mut seen = std::collections::HashSet::new();
+    restricted(pmu, |cpu| package_of(host, cpu).is_none_or(|package| seen.insert(package)))
+}

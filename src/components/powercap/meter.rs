@@ -1,0 +1,152 @@
+//! One zone's `energy_uj`, which wraps, as a total that does not.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
+
+use nix::time::ClockId;
+
+use super::zones::Zone;
+use crate::{Error, ErrorKind, Host, Result};
+
+/// More than any zone draws. It tells how soon a meter can wrap, and which steps are absurd.
+const MOST_WATTS: u64 = 2000;
+/// A meter may move in steps that lag the clock.
+const LAG: Duration = Duration::from_secs(1);
+
+pub(super) struct Meter {
+    file: File,
+    tally: Tally,
+}
+
+/// What has been metered since it was opened.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Total {
+    pub(super) microjoules: u64,
+    pub(super) elapsed: Duration,
+    /// The part of `elapsed` whose energy is known.
+    pub(super) watched: Duration,
+}
+
+#[derive(Debug)]
+struct Tally {
+    /// The largest reading.
+    top: u64,
+    last: (u64, Duration),
+    total: Total,
+}
+
+impl Meter {
+    pub(super) fn open(host: &Host, zone: &Zone) -> Result<Self> {
+        let (energy, range) = (zone.file("energy_uj"), zone.file("max_energy_range_uj"));
+        let unreadable = |cause: io::Error| {
+            match Error::system(format!("cannot read {energy}"), &cause) {
+            error if error.kind() == ErrorKind::Permission => error.with_remedy(
+                "since Linux 5.10 only root may; run `sudo chmod a+r /sys/class/powercap/intel-rapl:*/energy_uj`",
+            ),
+            error => error,
+        }
+        };
+        let file = File::open(host.path(&energy)).map_err(unreadable)?;
+        let last = (reading(&file).map_err(unreadable)?, now());
+        let top = host.value(&range).filter(|top| *top > 0).ok_or_else(|| {
+            Error::unavailable(format!("{range} gives no range, so wraps cannot be undone"))
+        })?;
+        Ok(Self { file, tally: Tally { top, last, total: Total::default() } })
+    }
+
+    /// The least time in which it can come round to the same reading.
+    pub(super) fn shortest_lap(&self) -> Duration {
+        self.tally.shortest_lap()
+    }
+
+    /// `None` if the file cannot be read just now. A later reading makes up for it.
+    pub(super) fn update(&mut self) -> Option<Total> {
+        let reading = reading(&self.file).ok().filter(|reading| *reading <= self.tally.top)?;
+        Some(self.tally.advance(reading, now()))
+    }
+}
+
+fn reading(file: &File) -> io::Result<u64> {
+    let mut text = [0; 32];
+    let length = file.read_at(&mut text, 0)?;
+    let number = str::from_utf8(&text[..length]).ok().and_then(|text| text.trim().parse().ok());
+    number.ok_or_else(|| io::ErrorKind::InvalidData.into())
+}
+
+/// This clock runs while the machine is suspended.
+fn now() -> Duration {
+    ClockId::CLOCK_BOOTTIME.now().map(Duration::from).unwrap_or_default()
+}
+
+impl Tally {
+    fn shortest_lap(&self) -> Duration {
+        Duration::from_micros(self.top / MOST_WATTS)
+    }
+
+    /// The energy is unknown after a pause long enough to hide a lap, as when the process was
+    /// stopped, and after a step so large that the meter must have been reset.
+    fn advance(&mut self, reading: u64, now: Duration) -> Total {
+        let (before, then) = std::mem::replace(&mut self.last, (reading, now));
+        // The register has 32 bits, so from the top to 0 is one of its units.
+        let unit = (self.top >> 32).max(1);
+        let wrapped =
+            || self.top.saturating_sub(before).saturating_add(unit).saturating_add(reading);
+        let (used, pause) =
+            (reading.checked_sub(before).unwrap_or_else(wrapped), now.saturating_sub(then));
+        self.total.elapsed += pause;
+        if pause < self.shortest_lap() && Duration::from_micros(used / MOST_WATTS) <= pause + LAG {
+            self.total.microjoules = self.total.microjoules.saturating_add(used);
+            self.total.watched += pause;
+        }
+        self.total
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    /// The kernel's conversion of a register, for a unit in nanojoules.
+    fn shown(register: u32, unit: u64) -> u64 {
+        u64::from(register) * unit / 1000
+    }
+
+    fn tally(unit: u64, first: u64) -> Tally {
+        Tally { top: shown(u32::MAX, unit), last: (first, Duration::ZERO), total: Total::default() }
+    }
+
+    #[test]
+    fn a_long_pause_or_a_reset_is_left_out_and_the_rest_is_kept() {
+        let (mut meter, seconds) = (tally(61_035, 0), Duration::from_secs);
+        meter.advance(100_000_000, seconds(1));
+        meter.advance(200_000_000, seconds(3601));
+        meter.advance(5, seconds(3602));
+        let total = meter.advance(100_000_005, seconds(3603));
+        assert_eq!(
+            total,
+            Total { microjoules: 200_000_000, elapsed: seconds(3603), watched: seconds(2) }
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        /// Up to 500 W for up to eight hours, in the units of Intel's packages and memory and AMD's.
+        #[test]
+        fn hours_of_wraps_lose_at_most_a_microjoule_each(
+            unit in prop::sample::select(vec![61_035u64, 15_300, 15_258]),
+            first: u32,
+            watts in prop::collection::vec(0u64..500, 1..1000),
+        ) {
+            let (mut meter, mut ticks) = (tally(unit, shown(first, unit)), 0);
+            for (step, watts) in (1..).zip(watts) {
+                ticks += watts * 30_000_000_000 / unit;
+                meter.advance(shown(first.wrapping_add(ticks as u32), unit), Duration::from_secs(30 * step));
+            }
+            prop_assert!(meter.total.microjoules.abs_diff(ticks * unit / 1000) <= 3 + (ticks >> 32));
+            prop_assert_eq!(meter.total.watched, meter.total.elapsed);
+        }
+    }
+}
