@@ -13,7 +13,52 @@ c_constants! {
     CUDA_ERROR_NO_DEVICE = 100;
     CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901;
     CUDA_ERROR_STREAM_CAPTURE_UNJOINED = 904;
+    CU_STREAM_CAPTURE_MODE_RELAXED = 2;
+
+    CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1;
+    CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X = 2;
+    CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y = 3;
+    CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z = 4;
+    CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X = 5;
+    CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y = 6;
+    CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z = 7;
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8;
+    CU_DEVICE_ATTRIBUTE_WARP_SIZE = 10;
+    CU_DEVICE_ATTRIBUTE_GPU_OVERLAP = 15;
+    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16;
+    CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY = 19;
+    CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS = 31;
+    CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING = 41;
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75;
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76;
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = 81;
+    CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY = 83;
+    CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR = 106;
 }
+
+/// What reports say of a GPU. The C interface finds PAPI's device attributes by these labels.
+const FACTS: &[(&str, u32)] = &[
+    ("multiprocessors", CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+    ("warp size", CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+    ("threads per block", CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+    ("blocks per multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+    ("shared memory per block", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+    ("shared memory per multiprocessor", CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+    ("block size x", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+    ("block size y", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+    ("block size z", CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z),
+    ("grid size x", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+    ("grid size y", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+    ("grid size z", CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z),
+    ("concurrent kernels", CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS),
+    ("maps host memory", CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY),
+    ("overlaps copies", CU_DEVICE_ATTRIBUTE_GPU_OVERLAP),
+    ("unified addressing", CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING),
+    ("managed memory", CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY),
+];
+
+/// The `CUstream` of the default stream, which waits for every stream not made non-blocking.
+const DEFAULT_STREAM: usize = 0;
 
 /// A `CUcontext`. The driver answers with an error for one that has been destroyed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +107,10 @@ functions! {
     cuCtxGetDevice(&mut c_int);
     cuCtxGetId(Context, &mut u64);
     cuCtxSynchronize();
+    cuDeviceGetAttribute(&mut c_int, u32, c_int);
+    cuStreamIsCapturing(usize, &mut u32);
+    cuStreamSynchronize(usize);
+    cuThreadExchangeStreamCaptureMode(&mut u32);
 }
 
 /// The loaded driver. A `device` is CUDA's ordinal, which is also its `CUdevice`.
@@ -128,6 +177,20 @@ impl Driver {
         (0..count).map(gpu).collect()
     }
 
+    /// A GPU's properties, as label and value.
+    pub(crate) fn facts(&self, device: usize) -> Vec<(String, String)> {
+        let attribute = |id| {
+            let mut value = 0;
+            ((self.call.cuDeviceGetAttribute)(&mut value, id, device as c_int) == 0)
+                .then_some(value)
+        };
+        let capability = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+            .zip(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))
+            .map(|(major, minor)| ("compute capability".into(), format!("{major}.{minor}")));
+        let fact = |&(label, id): &(&str, u32)| Some((label.into(), attribute(id)?.to_string()));
+        capability.into_iter().chain(FACTS.iter().filter_map(fact)).collect()
+    }
+
     /// The calling thread's context, if it is on `device`.
     pub(crate) fn current_context(&self, device: usize) -> Option<Context> {
         let context = self.any_current_context()?;
@@ -165,9 +228,33 @@ impl Driver {
             .then_some(device as usize)
     }
 
-    /// Waits for all the work queued in a context. A kernel's fault is the program's to find.
-    pub(crate) fn synchronize(&self, context: Context) {
-        self.within(context, || (self.call.cuCtxSynchronize)());
+    /// Waits for all queued work. This makes any graph capture that is under way fail.
+    pub(crate) fn wait_for_all_streams(&self, device: usize) {
+        self.in_known_contexts(device, || (self.call.cuCtxSynchronize)());
+    }
+
+    /// Waits for the default stream and the streams that it waits for, which is the most that
+    /// can be done without knowing whether a graph is being captured.
+    pub(crate) fn wait_for_blocking_streams(&self, device: usize) {
+        self.in_known_contexts(device, || {
+            let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+            (self.call.cuThreadExchangeStreamCaptureMode)(&mut mode);
+            // This fails, and does no harm, while one of those streams is captured.
+            if (self.call.cuStreamIsCapturing)(DEFAULT_STREAM, &mut 0) == 0 {
+                (self.call.cuStreamSynchronize)(DEFAULT_STREAM);
+            }
+            (self.call.cuThreadExchangeStreamCaptureMode)(&mut mode)
+        });
+    }
+
+    /// Makes a call in the caller's context and in the primary one, if there are such. A kernel's
+    /// fault that it reports is the program's to find.
+    fn in_known_contexts(&self, device: usize, call: impl Fn() -> u32) {
+        let current = self.current_context(device);
+        let primary = self.primary_context(device).filter(|primary| Some(*primary) != current);
+        for context in current.into_iter().chain(primary) {
+            self.within(context, &call);
+        }
     }
 
     fn any_current_context(&self) -> Option<Context> {

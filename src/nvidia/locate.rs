@@ -21,7 +21,7 @@ const IN_SITE_PACKAGES: &[&str] = &["nvidia/cu1*/lib", "nvidia/cuda_cupti/lib"];
 const IN_PYTHON_PREFIX: &[&str] =
     &["lib*/python3*/*-packages/nvidia/cu1*/lib", "lib*/python3*/*-packages/nvidia/cuda_cupti/lib"];
 
-pub(super) fn driver(host: &Host) -> Result<Library> {
+pub(crate) fn driver(host: &Host) -> Result<Library> {
     let search = Search { names: &["libcuda.so.1"], places: &DRIVER_PLACES, global: false };
     search.load(host).map_err(|error| error.with_remedy(INSTALL_DRIVER))
 }

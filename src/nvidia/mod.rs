@@ -5,13 +5,16 @@ pub(crate) mod driver;
 pub(crate) mod locate;
 mod numbering;
 pub(crate) mod nvml;
+#[cfg(feature = "cli")]
+#[allow(dead_code, reason = "parts of it are for the tests, which include the file")]
+pub(crate) mod workload;
 
 use std::sync::Arc;
 
 use once_cell::race::OnceBox;
 
 use crate::component::Device;
-use crate::{Error, ErrorKind, Host, Result};
+use crate::{Error, ErrorKind, Host, Result, Target};
 use driver::Driver;
 use nvml::Nvml;
 
@@ -104,6 +107,11 @@ impl Nvidia {
                 .with_remedy(remedy)
         })
     }
+}
+
+/// Whether the GPU work to be measured is this process's own, and so can be waited for.
+pub(crate) fn is_in_process(target: Target) -> bool {
+    matches!(target, Target::Thread | Target::Process)
 }
 
 fn no_gpu_is_visible(list: Option<&str>) -> Error {

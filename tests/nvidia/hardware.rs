@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use hwcounters::component::Query;
 use hwcounters::{ErrorKind, EventSet, Reading, Registry, Scope, Status, Target};
 
-use crate::workload::{BYTES, Context, Direction, FMAS, Workload};
+use crate::workload::{BYTES, Context, Direction, FMAS, FP8_OPERATIONS, Workload};
 use crate::{DEVICE_READ, READ, WRITE, assert_refused};
 
 /// Set in a copy of a test that plays the other process.
@@ -373,4 +373,75 @@ fn every_listed_sensor_reads_and_agrees_with_the_load_and_nvidia_smi() {
     assert!((value("GPU_MEM_USED") / f64::from(1 << 20) - smi[0]).abs() < 2.0, "{output}");
     assert_eq!(value("power_management_limit") / 1000.0, smi[1]);
     assert!((value("GPU_TEMP") - smi[2]).abs() < 10.0, "{output}");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
+fn energy_covers_queued_work_and_spoils_no_capture() {
+    let (mut work, mut set) = (warm_work(Context::Primary), EventSet::new(["GPU_ENERGY"]).unwrap());
+    set.start().unwrap();
+    work.through_graph(|| {
+        work.stream(Direction::Read).map(|()| set.read().map(drop).unwrap()).unwrap()
+    })
+    .unwrap();
+    work.use_blocking_stream().unwrap();
+    work.through_graph(|| {
+        work.stream(Direction::Read).map(|()| set.read().map(drop).unwrap()).unwrap()
+    })
+    .unwrap();
+    set.reset().unwrap();
+    // Few enough to queue at once, and too many to have run before the sensor's next refresh.
+    (0..900).for_each(|_| work.stream(Direction::Read).unwrap());
+    let readings = set.stop().unwrap();
+    assert!(
+        readings[0].status() == Status::Exact && readings[0].value() > Some(10.0),
+        "{readings}"
+    );
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
+fn fp8_operations_are_exact_on_hopper() {
+    let (work, mut set) = (work(Context::Primary), started(&["PAPI_CUDA_FP8_OPS"]));
+    work.multiply_fp8_matrices().unwrap();
+    assert_eq!(set.stop().unwrap()[0].count(), Some(FP8_OPERATIONS));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
+fn a_forked_child_gets_errors_and_the_parent_counts_on() {
+    let (work, mut set) = (warm_work(Context::Primary), started(&[READ]));
+    // SAFETY: the child only builds a set and exits.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        let kinds =
+            (set.read().err().map(|e| e.kind()), EventSet::new([READ]).err().map(|e| e.kind()));
+        drop(set);
+        std::process::exit(
+            (kinds != (Some(ErrorKind::Forked), Some(ErrorKind::Unavailable))).into(),
+        );
+    }
+    let mut status = -1;
+    // SAFETY: the status outlives the call.
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    assert_eq!(status, 0);
+    work.stream(Direction::Read).unwrap();
+    assert_gibibytes(&set.stop().unwrap()[0], 1);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
+fn a_rate_is_the_total_over_the_time_in_both_scopes() {
+    let work = warm_work(Context::Primary);
+    for scope in ["", ":scope=device"] {
+        let names = ["dram__bytes_read.sum", "dram__bytes_read.sum.per_second"]
+            .map(|name| format!("{name}{scope}"));
+        let (mut set, began) = (started(&[&names[0], &names[1]]), Instant::now());
+        (0..1500).for_each(|_| work.stream(Direction::Read).unwrap());
+        set.read().unwrap();
+        std::thread::sleep(Duration::from_secs(1));
+        let readings = set.stop().unwrap();
+        let expected = readings[0].value().unwrap() / began.elapsed().as_secs_f64();
+        assert!((readings[1].value().unwrap() / expected - 1.0).abs() < 0.05, "{readings}");
+    }
 }

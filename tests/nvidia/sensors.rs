@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use hwcounters::component::Query;
-use hwcounters::{ErrorKind, Status};
+use hwcounters::{ErrorKind, Status, Target};
 
 use crate::assert_refused;
 use crate::stand_in::Machine;
+use crate::workload::Context;
 
 #[test]
 #[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
@@ -105,4 +106,16 @@ fn a_sensor_that_fails_is_missing_alone() {
     machine.set("power fails", 1).set("millijoules", 2000);
     let readings = set.stop().unwrap();
     assert_eq!((readings[0].status(), readings[1].value()), (Status::NotCounted, Some(2.0)));
+}
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn only_a_counter_of_this_process_waits_for_its_gpu() {
+    let machine = Machine::new();
+    let _work = machine.work(0, Context::Primary);
+    machine.started(&["GPU_POWER", "GPU_ENERGY:device=1"]).stop().unwrap();
+    machine.builder(&["GPU_ENERGY"]).target(Target::Launched).build().unwrap().start().unwrap();
+    assert_eq!((machine.get("waits"), machine.get("contexts made")), (0, 1));
+    machine.started(&["GPU_ENERGY"]).stop().unwrap();
+    assert_eq!(machine.get("waits"), 2);
 }

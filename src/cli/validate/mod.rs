@@ -8,6 +8,7 @@ mod caches;
 mod core_kinds;
 mod expected;
 mod instructions;
+mod nvidia;
 mod os;
 mod report;
 mod socket;
@@ -30,6 +31,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("instructions, branches and FLOPs", |bench| core_kinds::on_each(bench, instructions::check)),
     ("caches and TLBs", |bench| core_kinds::on_each(bench, caches::check)),
     ("memory traffic and energy", socket::check),
+    ("NVIDIA GPUs", nvidia::check),
     ("AMD GPUs", amd::check),
 ];
 

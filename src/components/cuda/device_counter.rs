@@ -10,6 +10,9 @@ use crate::{Error, ErrorKind, Result};
 
 /// Work that has ended lies in the sample being taken. The second is for one still on its way.
 const SAMPLES_TO_CATCH_UP: usize = 2;
+/// A lost sample leaves a gap of about a millisecond. Gaps of under a microsecond come about once
+/// a second with nothing lost, as the timestamps are kept in step with the CPU's clock.
+const SHORTEST_GAP_NS: u64 = 200_000;
 const POLL: Duration = Duration::from_micros(300);
 /// A sampler that gives nothing for a thousand of its intervals has died.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -101,7 +104,8 @@ impl DeviceCounter {
             .ok_or_else(|| Error::new(ErrorKind::NotRunning, "the GPU is not being sampled"))?;
         let mut samples = 0;
         sampler.drain(|span, values| {
-            if let Some(gap @ 1..) = self.booked_until.map(|end| span.start.saturating_sub(end)) {
+            let gap = self.booked_until.map_or(0, |end| span.start.saturating_sub(end));
+            if gap >= SHORTEST_GAP_NS {
                 ledger.lost(gap);
             }
             ledger.counted(span.end.saturating_sub(span.start), 0, values);

@@ -24,7 +24,7 @@ use crate::component::{
 };
 use crate::event::name::Qualified;
 use crate::nvidia::driver::Driver;
-use crate::nvidia::{Gpu, Nvidia, VENDOR};
+use crate::nvidia::{Gpu, Nvidia, VENDOR, is_in_process};
 use crate::{Error, ErrorKind, EventInfo, Result};
 use backend::Backend;
 use cupti::Mode;
@@ -45,10 +45,6 @@ struct Event {
     chip: String,
     device: usize,
     mode: Mode,
-}
-
-fn is_in_process(target: Target) -> bool {
-    matches!(target, Target::Thread | Target::Process)
 }
 
 /// Takes `:device=` and `:scope=`. The target decides a scope that is not given.
@@ -221,8 +217,11 @@ impl Component for Cuda {
     }
 
     fn devices(&self) -> Vec<Device> {
-        let gpus = self.backend.nvidia.driver().and_then(|_| self.backend.nvidia.gpus());
-        gpus.unwrap_or_default().iter().map(Gpu::device).collect()
+        let Ok(driver) = self.backend.nvidia.driver() else { return Vec::new() };
+        let gpus = driver.initialize().and_then(|()| driver.gpus()).unwrap_or_default();
+        let describe =
+            |(device, gpu): (usize, &Gpu)| Device { details: driver.facts(device), ..gpu.device() };
+        gpus.iter().enumerate().map(describe).collect()
     }
 
     fn details(&self) -> Vec<(String, String)> {

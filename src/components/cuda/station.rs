@@ -112,14 +112,7 @@ impl Station {
 
     /// Waits for the work queued in the caller's context and in the primary one.
     pub(super) fn settle(&self) {
-        self.outside_captures(|| {
-            let current = self.driver.current_context(self.device);
-            let primary = self
-                .driver
-                .primary_context(self.device)
-                .filter(|primary| Some(*primary) != current);
-            current.into_iter().chain(primary).for_each(|context| self.driver.synchronize(context));
-        });
+        self.outside_captures(|| self.driver.wait_for_all_streams(self.device));
     }
 
     /// Opens an account for `order`, beside any that are open. `hears` tells whether notices come.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use crate::component::{Component, Device, Mapping, Native, Options, Query, Request, Source};
 use crate::event::name::{Qualified, strip_prefix};
 use crate::nvidia::nvml::{Card, GpmSample};
-use crate::nvidia::{DEVICE_QUALIFIER, Nvidia, VENDOR};
-use crate::{Error, ErrorKind, EventInfo, Result};
+use crate::nvidia::{DEVICE_QUALIFIER, Nvidia, VENDOR, is_in_process};
+use crate::{Error, ErrorKind, EventInfo, Kind, Result};
 use sensors::{Reader, SENSORS, Sensor};
 
 const PRESETS: &[(&str, &str)] = &[
@@ -156,7 +156,12 @@ impl Component for Nvml {
         // Numbers become cards only now, when CUDA has started if the set has `cuda` events too.
         let located = |event: &Event| Ok((self.card(event.device)?.handle, event.reader));
         let events = request.payloads()?.into_iter().map(located).collect::<Result<_>>()?;
-        Ok(Box::new(source::Sensors::new(Arc::clone(self.nvidia.nvml()?), events)))
+        // A gauge is a level at this moment, so reading one never waits for the GPU.
+        let intervals = request.events().iter().filter(|event| event.info().kind != Kind::Gauge);
+        let devices = intervals.filter_map(Native::payload).map(|event: &Event| event.device);
+        let driver = self.nvidia.driver().ok().filter(|_| is_in_process(request.options().target));
+        let awaited = driver.map(|driver| (Arc::clone(driver), devices.collect()));
+        Ok(Box::new(source::Sensors::new(Arc::clone(self.nvidia.nvml()?), events, awaited)))
     }
 
     fn offers(&self, preset: &str) -> bool {

@@ -1,11 +1,13 @@
 //! Reading an open set's sensors.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::sensors::Reader;
 use crate::Result;
 use crate::component::{Sample, Source};
+use crate::nvidia::driver::Driver;
 use crate::nvidia::nvml::{GpmSample, Handle, Nvml};
 
 /// One GPU's GPM snapshots: where its ratios begin, and the newest.
@@ -20,17 +22,23 @@ pub(super) struct Sensors {
     events: Vec<(Handle, Reader)>,
     gpm: Vec<Gpm>,
     origin: Instant,
+    /// The GPUs whose queued work belongs to the interval being measured.
+    awaited: Option<(Arc<Driver>, BTreeSet<usize>)>,
 }
 
 impl Sensors {
-    pub(super) fn new(nvml: Arc<Nvml>, events: Vec<(Handle, Reader)>) -> Self {
+    pub(super) fn new(
+        nvml: Arc<Nvml>,
+        events: Vec<(Handle, Reader)>,
+        awaited: Option<(Arc<Driver>, BTreeSet<usize>)>,
+    ) -> Self {
         let mut gpm: Vec<Gpm> = Vec::new();
         for &(device, reader) in &events {
             if matches!(reader, Reader::Gpm(_)) && gpm.iter().all(|known| known.device != device) {
                 gpm.push(Gpm { device, first: None, latest: None });
             }
         }
-        Self { nvml, events, gpm, origin: Instant::now() }
+        Self { nvml, events, gpm, origin: Instant::now(), awaited }
     }
 
     fn sample(&self, device: Handle, reader: Reader) -> Option<Sample> {
@@ -58,6 +66,13 @@ impl Source for Sensors {
         for (sample, &(device, reader)) in samples.iter_mut().zip(&self.events) {
             let now = self.origin.elapsed().as_nanos() as u64;
             *sample = self.sample(device, reader).unwrap_or(Sample::MISSING).timed(now, now);
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        if let Some((driver, devices)) = &self.awaited {
+            devices.iter().for_each(|device| driver.wait_for_blocking_streams(*device));
         }
         Ok(())
     }

@@ -18,6 +18,10 @@ const FMAS_PER_THREAD: u64 = 100;
 /// How many instructions [`Workload::multiply_add`] runs.
 pub const FMAS: u64 = BLOCKS as u64 * THREADS as u64 * FMAS_PER_THREAD;
 
+/// How many operations [`Workload::multiply_fp8_matrices`] does: each group of 128 threads
+/// multiplies 64 by 32 numbers with 32 by 8, and a multiply-add is two operations.
+pub const FP8_OPERATIONS: u64 = FMAS / 128 * (2 * 64 * 32 * 8);
+
 pub type Result<T> = std::result::Result<T, String>;
 
 /// The kind of context to work in: the runtime API's, or one of its own.
@@ -88,6 +92,11 @@ impl Workload {
         Ok(work)
     }
 
+    /// From now on launches into a stream that the default one waits for.
+    pub fn use_blocking_stream(&mut self) -> Result<()> {
+        cuda!(self, "cuStreamCreate", &mut self.stream => &mut usize, 0 => u32)
+    }
+
     pub fn make_current(&self) -> Result<()> {
         cuda!(self, "cuCtxSetCurrent", self.context => usize)
     }
@@ -107,6 +116,11 @@ impl Workload {
                 .replace("<type>", ptx_type)
         };
         self.launch(&format!("fma_{ptx_type}"), source, [self.buffer, FMAS_PER_THREAD, 0])
+    }
+
+    /// Does [`FP8_OPERATIONS`] on the tensor cores, with an instruction that only Hopper has.
+    pub fn multiply_fp8_matrices(&self) -> Result<()> {
+        self.launch("fp8", || include_str!("fp8.ptx").into(), [self.buffer, FMAS_PER_THREAD, 0])
     }
 
     pub fn wait(&self) -> Result<()> {

@@ -232,5 +232,6 @@ CALL(PmSamplingGetCounterDataInfo, PmSampling_GetCounterDataInfo) {
 }
 CALL(PmSamplingCounterDataGetSampleInfo, PmSampling_CounterData_GetSampleInfo) {
     const Record &record = ((Image *)p->pCounterDataImage)->records[p->sampleIndex];
-    return p->startTimestamp = record.start, p->endTimestamp = record.end, CUPTI_SUCCESS;
+    // Real timestamps jitter a little, too.
+    return p->startTimestamp = record.start + p->sampleIndex % 3 * 100, p->endTimestamp = record.end, CUPTI_SUCCESS;
 }

@@ -75,6 +75,7 @@ CUresult cuDeviceGetCount(int *count) {
     return setting("cuda started") ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
 CUresult cuDeviceGetName(char *name, int size, CUdevice) { return snprintf(name, size, "Made Up"), CUDA_SUCCESS; }
+CUresult cuDeviceGetAttribute(int *, CUdevice_attribute, CUdevice) { return CUDA_ERROR_INVALID_VALUE; }
 CUresult cuDeviceGetPCIBusId(char *address, int size, CUdevice device) {
     return snprintf(address, size, "0000:%XA:00.0", machine.visible.at(device)), CUDA_SUCCESS;
 }
@@ -109,7 +110,9 @@ CUresult cuCtxSynchronize() { return spoils_capture() ? CUDA_ERROR_STREAM_CAPTUR
 
 CUresult cuMemAlloc(CUdeviceptr *, size_t) { return CUDA_SUCCESS; }
 CUresult cuStreamCreate(CUstream *, unsigned) { return CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream) { return stand_in_set("waits", setting("waits") + 1), CUDA_SUCCESS; }
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus *) { return CUDA_SUCCESS; }
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *) { return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule *, const void *) { return CUDA_SUCCESS; }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *name) {
     return *function = (CUfunction)strdup(name), CUDA_SUCCESS;

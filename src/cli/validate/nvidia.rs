@@ -1,0 +1,159 @@
+//! The first NVIDIA GPU: kernels of known traffic and arithmetic, and its sensors under load.
+
+use std::time::{Duration, Instant};
+
+use super::bench::{Bench, Run};
+use super::expected::Expected;
+use crate::nvidia::locate;
+use crate::nvidia::workload::{self, BYTES, Context, Direction, FMAS, FP8_OPERATIONS, Workload};
+use crate::{Error, ErrorKind, EventSet, Result};
+
+const READ: &str = "GPU_MEM_READ_BYTES";
+const WRITTEN: &str = "GPU_MEM_WRITE_BYTES";
+const FP8: &str = "PAPI_CUDA_FP8_OPS";
+const POWER: &str = "GPU_POWER";
+const ENERGY: &str = "GPU_ENERGY";
+const BUSY: &str = "GPU_BUSY";
+const USED: &str = "GPU_MEM_USED";
+
+/// Each preset, and a PTX type that it counts.
+const MULTIPLY_ADDS: [(&str, &str); 5] = [
+    ("PAPI_CUDA_FP16_FMA", "f16x2"),
+    ("PAPI_CUDA_BF16_FMA", "bf16x2"),
+    ("PAPI_CUDA_FP32_FMA", "f32"),
+    ("PAPI_CUDA_FP64_FMA", "f64"),
+    ("PAPI_CUDA_FP_FMA", "f64"),
+];
+
+/// The power sensor gives the mean of the last second, so the load is steady for longer first.
+const WARM_UP: Duration = Duration::from_millis(1200);
+const LOAD: Duration = Duration::from_millis(1500);
+
+pub(super) fn check(bench: &mut Bench<'_>) -> Result<()> {
+    let mut presets = vec![READ, WRITTEN, FP8, POWER, ENERGY, BUSY, USED];
+    presets.extend(MULTIPLY_ADDS.map(|(preset, _)| preset));
+    let cuda = bench.registry.component("cuda")?;
+    if !presets.iter().any(|preset| bench.wants(preset)) || cuda.devices().is_empty() {
+        return Ok(());
+    }
+    bench.skip(&["GPU_TEMP"], "no kernel has a known temperature");
+    let driver = locate::driver(bench.registry.host())?;
+    let allocate = || Workload::new(driver.path(), 0, Context::Primary).map_err(failed);
+    let work = allocate().inspect_err(|error| bench.skip(&presets, error.message()))?;
+
+    if bench.has_any(&[POWER, ENERGY, BUSY]) {
+        under_load(bench, &work)?;
+    }
+    if let Some(mut set) = bench.open(USED) {
+        let mut level = || Ok::<_, Error>(set.start().and_then(|()| set.stop())?[0].value());
+        let (before, _buffer, after) = (level()?, allocate()?, level()?);
+        let growth = after.zip(before).map(|(after, before)| after - before);
+        bench.record("allocating 1 GiB", USED, Ok((Expected::about(BYTES as f64, 0.02), growth)));
+    }
+    // The owner of a GPU should hear why its counters are missing from the report.
+    if presets.iter().any(|preset| bench.wants(preset) && cuda.offers(preset)) {
+        cuda.check()?;
+        traffic(bench, &work);
+        arithmetic(bench, &work);
+    }
+    Ok(())
+}
+
+fn failed(cause: String) -> Error {
+    Error::new(ErrorKind::System, cause)
+}
+
+/// Counts the second of two launches. The first compiles the kernel and settles the caches.
+fn counted(
+    set: &mut EventSet,
+    expected: Expected,
+    launch: impl Fn() -> workload::Result<()>,
+) -> Result<Run> {
+    launch().map_err(failed)?;
+    set.start()?;
+    let launched = launch().map_err(failed);
+    let readings = set.stop();
+    launched.and(readings).map(|readings| (expected, readings[0].value()))
+}
+
+fn traffic(bench: &mut Bench<'_>, work: &Workload) {
+    let expected = Expected::about(BYTES as f64, 0.02);
+    for (preset, direction, kernel) in
+        [(READ, Direction::Read, "reading 1 GiB"), (WRITTEN, Direction::Write, "writing 1 GiB")]
+    {
+        let launch = || work.stream(direction);
+        bench.check(kernel, preset, |set| counted(set, expected, launch));
+        let sampled =
+            EventSet::builder().registry(bench.registry).event(format!("{preset}:scope=device"));
+        if let Some(mut set) = bench.wants(preset).then(|| sampled.build().ok()).flatten() {
+            bench.record(
+                &format!("{kernel}, whole device"),
+                preset,
+                counted(&mut set, expected, launch),
+            );
+        }
+    }
+}
+
+fn arithmetic(bench: &mut Bench<'_>, work: &Workload) {
+    let exactly = |count: u64| Expected::about(count as f64, 0.0);
+    for (preset, ptx_type) in MULTIPLY_ADDS {
+        let kernel = format!("{ptx_type} multiply-adds");
+        bench.check(&kernel, preset, |set| {
+            counted(set, exactly(FMAS), || work.multiply_add(ptx_type))
+        });
+    }
+    let products = || work.multiply_fp8_matrices();
+    if products().is_ok() {
+        bench.check("FP8 matrix products", FP8, |set| {
+            counted(set, exactly(FP8_OPERATIONS), products)
+        });
+    } else {
+        bench.skip(&[FP8], "its kernel runs only on Hopper");
+    }
+}
+
+/// Power and energy come from two sensors, so each is held against the other.
+fn under_load(bench: &mut Bench<'_>, work: &Workload) -> Result<()> {
+    let keep_busy = |time| {
+        let began = Instant::now();
+        while began.elapsed() < time {
+            (0..16)
+                .try_for_each(|_| work.stream(Direction::Read))
+                .and_then(|()| work.wait())
+                .map_err(failed)?;
+        }
+        Ok::<_, Error>(began.elapsed().as_secs_f64())
+    };
+    let builder = EventSet::builder().registry(bench.registry);
+    let answering = [POWER, ENERGY, BUSY]
+        .into_iter()
+        .filter(|preset| builder.clone().event(preset).plan().is_ok());
+    let mut set = builder.clone().events(answering).build()?;
+    keep_busy(WARM_UP)?;
+    set.start()?;
+    let (seconds, readings) = (keep_busy(LOAD)?, set.stop()?);
+    let value = |preset| readings.get(preset)?.value();
+
+    bench.record(
+        "reading without pause",
+        BUSY,
+        Ok((Expected::times(100.0, 0.8..=1.0), value(BUSY))),
+    );
+    let Some((watts, joules)) = value(POWER).zip(value(ENERGY)).filter(|(watts, _)| *watts > 0.0)
+    else {
+        bench.skip(&[POWER, ENERGY], "this GPU does not report both power and energy");
+        return Ok(());
+    };
+    bench.record(
+        "power times time, under load",
+        ENERGY,
+        Ok((Expected::about(watts * seconds, 0.2), Some(joules))),
+    );
+    bench.record(
+        "energy over time, under load",
+        POWER,
+        Ok((Expected::about(joules / seconds, 0.2), Some(watts))),
+    );
+    Ok(())
+}
