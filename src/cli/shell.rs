@@ -53,9 +53,14 @@ pub(super) fn run<A: Parser>(command: impl FnOnce(A) -> Result<ExitCode, Failure
         Err(Failure::Failed(message)) => (message, 1),
         Err(Failure::Usage(message)) => (message, 2),
     };
-    // With standard error closed too, the status is all that is left to tell.
-    let _ = writeln!(io::stderr(), "{name}: {message}");
+    warn(&name, &message);
     ExitCode::from(status)
+}
+
+/// Writes a line to standard error in one call, so that the lines of several ranks do not mix.
+pub(super) fn warn(command: &str, message: &str) {
+    // With standard error closed, the status is all that is left to tell.
+    let _ = io::stderr().write_all(format!("{command}: {message}\n").as_bytes());
 }
 
 /// Writes one JSON document and a newline.

@@ -27,16 +27,17 @@ pub(crate) fn value(measure: &Measure) -> String {
     measure.number.map_or_else(|| "not counted".to_owned(), number)
 }
 
+/// The remark on an estimate; `None` for any other value.
+pub(crate) fn estimate(&Measure { coverage, estimated, .. }: &Measure) -> Option<String> {
+    // Rounded down, so that an estimate never claims 100%.
+    let percent = (coverage * 1000.0).floor() / 10.0;
+    let part = if coverage < 1.0 { format!(", {percent:.1}% coverage") } else { String::new() };
+    estimated.then(|| format!("estimated{part}"))
+}
+
 /// What a reader must know beside the value; empty for an exact count of the target alone.
 pub(crate) fn notes(reading: &Reading) -> String {
-    let Measure { coverage, estimated, .. } = reading.measure;
-    let mut notes = Vec::new();
-    if estimated && coverage < 1.0 {
-        // Rounded down, so that an estimate never claims 100%.
-        notes.push(format!("estimated, {:.1}% coverage", (coverage * 1000.0).floor() / 10.0));
-    } else if estimated {
-        notes.push("estimated".to_owned());
-    }
+    let mut notes = Vec::from_iter(estimate(&reading.measure));
     if reading.scope() > Scope::Process {
         notes.push(format!("whole {}", reading.scope().name()));
     }

@@ -23,12 +23,12 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    fn builder(self, names: &[impl AsRef<str>]) -> Builder<'static> {
+    pub(super) fn builder(self, names: &[impl AsRef<str>]) -> Builder<'static> {
         EventSet::builder().events(names).target(self.target).domain(self.domain)
     }
 
     /// Events take turns only if they must, since those that run together give exact ratios.
-    pub(super) fn open(self, names: &[String]) -> Result<EventSet> {
+    pub(super) fn open(self, names: &[impl AsRef<str>]) -> Result<EventSet> {
         match self.builder(names).build() {
             Err(error) if error.kind() == ErrorKind::DoesNotFit && self.may_multiplex => {
                 self.builder(names).multiplex(true).build()
@@ -40,26 +40,38 @@ impl Settings {
     /// The default events that open, and a line on each cause that keeps others out.
     pub(super) fn defaults(self) -> Result<(Vec<String>, Vec<String>)> {
         let mut usable = Vec::new();
-        let mut causes: Vec<(String, Vec<&str>)> = Vec::new();
+        let mut left_out = Vec::new();
         for name in DEFAULTS {
             match self.builder(&[name]).build() {
                 Ok(_) => usable.push(name.to_owned()),
                 Err(error) if error.kind() == ErrorKind::NoSuchTarget => return Err(error),
-                Err(error) => {
-                    let cause = without_names(&error);
-                    match causes.iter_mut().find(|(known, _)| *known == cause) {
-                        Some((_, names)) => names.push(name),
-                        None => causes.push((cause, vec![name])),
-                    }
-                }
+                Err(error) => left_out.push((name.to_owned(), error)),
             }
         }
-        let line = |(cause, names): &(String, Vec<&str>)| match names.len() {
-            count if count == DEFAULTS.len() => format!("no event can be counted: {cause}"),
-            _ => format!("leaving out {}: {cause}", names.join(", ")),
-        };
-        Ok((usable, causes.iter().map(line).collect()))
+        match left_out.first() {
+            // A command still has its times, but nothing else would.
+            Some((_, error)) if usable.is_empty() && self.target != Target::Launched => {
+                Err(Error::new(error.kind(), without_names(error)))
+            }
+            _ => Ok((usable, by_cause(&left_out))),
+        }
     }
+}
+
+/// One line for each reason why events or figures are left out.
+pub(super) fn by_cause(left_out: &[(String, Error)]) -> Vec<String> {
+    let mut causes: Vec<(String, Vec<&str>)> = Vec::new();
+    for (name, error) in left_out {
+        let cause = without_names(error);
+        match causes.iter_mut().find(|(known, _)| *known == cause) {
+            Some((_, names)) => names.push(name),
+            None => causes.push((cause, vec![name])),
+        }
+    }
+    causes
+        .iter()
+        .map(|(cause, names)| format!("leaving out {}: {cause}", names.join(", ")))
+        .collect()
 }
 
 /// An error's cause and cure, without the event names that it begins with.

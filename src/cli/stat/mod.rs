@@ -1,98 +1,151 @@
 //! `counters-stat`: counts events while a command runs.
 
+mod arguments;
+mod counter_file;
+mod destination;
 mod events;
+mod meter;
+mod output;
+mod passes;
+mod run;
 mod subject;
 mod sys;
+mod tally;
 
-use std::ffi::OsString;
-use std::io::Write;
-use std::process::ExitCode;
-use std::time::Duration;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus};
 
+use nix::unistd::{Whence, lseek};
+
+use super::report::words;
 use super::shell::{self, Failure};
-use crate::{Domain, Readings, Target};
-use subject::{Signals, Subject};
+use crate::Registry;
+use crate::region::results::Origin;
+use crate::region::trace::Trace;
+use arguments::Arguments;
+use destination::Destination;
+use output::Output;
+use passes::{Pass, Planner};
+use run::Session;
+use subject::Signals;
 pub use sys::note_inheritance;
+use tally::Tally;
 
-/// Count events while a command runs
-#[derive(clap::Parser)]
-#[command(name = "counters-stat", version)]
-struct Arguments {
-    /// Events to count, separated by commas or spaces
-    #[arg(short, long = "event", value_name = "LIST")]
-    events: Vec<String>,
-    /// Write to FILE, not to standard error
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<std::path::PathBuf>,
-    /// Write one JSON document
-    #[arg(long, conflicts_with = "csv")]
-    json: bool,
-    /// Write CSV
-    #[arg(long)]
-    csv: bool,
-    /// The command to run, and its arguments
-    #[arg(trailing_var_arg = true, required = true)]
-    command: Vec<OsString>,
-}
+const TOOL: &str = "counters-stat";
 
 /// Runs the command.
 pub fn main() -> ExitCode {
-    shell::run(stat)
+    // Dying of the command's signal runs no destructor, so it comes after all of them.
+    shell::run(|arguments| stat(&arguments).map(subject::exit_like))
 }
 
-fn stat(arguments: Arguments) -> Result<ExitCode, Failure> {
-    let mut signals = Signals::take_over();
+fn stat(arguments: &Arguments) -> Result<ExitStatus, Failure> {
+    let mut origin = origin(arguments);
+    // Opening a named pipe waits for its reader, and Ctrl-C must still work then.
+    let mut output = Output::open(arguments, &origin)?;
+    let trace_file = arguments.trace.as_deref().map(|pattern| Destination::claim(pattern, &origin));
+    let mut trace_file = trace_file.transpose()?;
+    let signals = Signals::take_over();
     sys::raise_descriptor_limit();
-    let settings =
-        events::Settings { target: Target::Launched, domain: Domain::User, may_multiplex: true };
-    let lists = arguments.events.iter();
-    let mut names: Vec<_> =
-        lists.flat_map(|list| crate::event::name::split_list(list)).map(String::from).collect();
-    if arguments.events.is_empty() {
-        let notes;
-        (names, notes) = settings.defaults()?;
-        notes.iter().for_each(|note| eprintln!("counters-stat: {note}"));
+
+    let planner = Planner::new(arguments);
+    let mut schedule = planner.schedule()?;
+    schedule.notes.drain(..).for_each(|note| output.note(note));
+    let trace = trace_file.as_mut().map(|file| begin_trace(file, &origin)).transpose()?;
+    origin.started = Origin::here(Registry::global().host()).started;
+    let (planner, groups, origin) = (&planner, &schedule.groups[..], &origin);
+    let mut session =
+        Session { arguments, planner, groups, origin, signals, output, trace, epoch: None };
+
+    let (tally, status) = run_passes(&mut session, &mut schedule.passes)?;
+    if let Some(mut document) = tally.finish(origin.clone(), &schedule.passes, status) {
+        if !arguments.counts_command() {
+            (document.user_seconds, document.system_seconds) = (None, None);
+        }
+        let subject = match (arguments.pid, arguments.all_cpus) {
+            (Some(pid), _) => format!("process {pid}"),
+            (_, true) => "the whole machine".to_owned(),
+            _ => words::command_line(&origin.command),
+        };
+        session.output.finish(document, &subject)?;
     }
-    let mut set = settings.open(&names)?;
-    let mut out: Box<dyn Write> = match &arguments.output {
-        Some(path) => Box::new(std::fs::File::create(path)?),
-        None => Box::new(std::io::stderr()),
-    };
-    set.start()?;
-    let subject = match Subject::launch(&arguments.command, &[]) {
-        Ok(subject) => subject,
-        Err(cause) => {
-            eprintln!("counters-stat: cannot run {}: {cause}", arguments.command[0].display());
-            return Ok(subject::launch_failure(&cause));
-        }
-    };
-    let ending = loop {
-        match subject.wait(&mut signals, Duration::from_secs(1))? {
-            Some(ending) => break ending,
-            None => _ = set.read(),
-        }
-    };
-    write(&mut out, &arguments, &set.stop()?)?;
-    Ok(subject::exit_like(ending.status))
+    if session.trace.is_some_and(|mut trace| trace.flush().is_err()) && status.success() {
+        return Err(Failure::Failed("the trace is incomplete".to_owned()));
+    }
+    Ok(status)
 }
 
-fn write(out: &mut impl Write, arguments: &Arguments, readings: &Readings) -> std::io::Result<()> {
-    let value = |r: &crate::Reading| match r.is_whole() {
-        true => serde_json::json!(r.count()),
-        false => serde_json::json!(r.value()),
-    };
-    if arguments.json {
-        let entry = |r: &crate::Reading| serde_json::json!({"name": r.name(), "value": value(r), "unit": r.unit(), "status": r.status().name(), "coverage": r.coverage()});
-        let totals: Vec<_> = readings.iter().map(entry).collect();
-        shell::write_json(out, &serde_json::json!({"format": 1, "totals": totals, "regions": []}))
-    } else if arguments.csv {
-        let mut table = csv::Writer::from_writer(out);
-        table.write_record(["name", "value", "unit", "status", "coverage"])?;
-        for r in readings {
-            table.serialize((r.name(), value(r), r.unit(), r.status().name(), r.coverage()))?;
+fn origin(arguments: &Arguments) -> Origin {
+    let host = Registry::global().host();
+    let command = match arguments.pid {
+        Some(pid) => {
+            let line = host.read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+            line.split_terminator('\0').map(String::from).collect()
         }
-        table.flush()
-    } else {
-        writeln!(out, "{readings}")
+        None => arguments.command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+    };
+    let (_, domain) = arguments.domain.domain();
+    Origin {
+        command,
+        tool: Some(TOOL.to_owned()),
+        domain: Some(domain.to_owned()),
+        ..Origin::here(host)
     }
+}
+
+fn begin_trace(file: &mut Destination, origin: &Origin) -> Result<Trace, Failure> {
+    let unfit =
+        || Failure::Usage("--trace needs a file of its own, not a standard stream".to_owned());
+    let mut trace = Trace::create(file.hand_over().ok_or_else(unfit)?)?;
+    trace.name_process(&Origin { command: vec![TOOL.to_owned()], ..origin.clone() });
+    Ok(trace)
+}
+
+/// Stops at the first pass that fails or is interrupted, and gives its status.
+fn run_passes(
+    session: &mut Session<'_>,
+    passes: &mut [Pass],
+) -> Result<(Tally, ExitStatus), Failure> {
+    let (count, mut tally) = (passes.len(), Tally::default());
+    let input_position = lseek(io::stdin(), 0, Whence::SeekCur).ok();
+    let mut status = ExitStatus::default();
+    for (at, pass) in passes.iter_mut().enumerate() {
+        if let Some(signal) = session.signals.ending().filter(|_| status.success()) {
+            status = ExitStatus::from_raw(signal);
+        }
+        if !status.success() {
+            if at > 0 {
+                session.output.note(format!("stopped after pass {at} of {count} ({status}), so the later passes' events are not counted"));
+            }
+            break;
+        }
+        if count > 1 {
+            let names: Vec<_> = pass.events.iter().map(|event| &*event.info.name).collect();
+            session.output.progress(&format!("pass {} of {count}: {}", at + 1, names.join(" ")));
+        }
+        if let Some(position) = input_position.filter(|_| at > 0) {
+            // Every pass must do the same work, so each reads the same input.
+            lseek(io::stdin(), position, Whence::SeekSet).map_err(io::Error::from)?;
+        }
+        for event in pass.events.iter().filter(|event| event.info.slow) {
+            session.output.note(format!("counting {} slows the measured code", event.info.name));
+        }
+        match session.run(pass) {
+            Ok(outcome) => {
+                status = outcome.ending.status;
+                tally.add(outcome);
+            }
+            // The earlier passes' results are still worth having.
+            Err(Failure::Failed(cause) | Failure::Usage(cause)) if at > 0 => {
+                session.output.note(format!("pass {} of {count} could not start: {cause}", at + 1));
+                return Ok((tally, ExitStatus::from_raw(1 << 8)));
+            }
+            Err(failure) => return Err(failure),
+        }
+        if tally.is_empty() {
+            break;
+        }
+    }
+    Ok((tally, status))
 }

@@ -10,6 +10,7 @@ use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 use nix::unistd::{Pid, getpgid, getpgrp, getpid, getsid};
 
 use super::sys::{self, Received, SignalQueue};
+use crate::region::launch::Launch;
 
 const ENDING_SIGNALS: [c_int; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 /// Only a parent is told when a process ends, so any other has to look.
@@ -61,10 +62,13 @@ pub(super) enum Subject {
 }
 
 impl Subject {
-    pub(super) fn launch(words: &[OsString], variables: &[(&str, OsString)]) -> io::Result<Self> {
+    pub(super) fn launch(words: &[OsString], inside: Option<&Launch>) -> io::Result<Self> {
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).envs(variables.iter().cloned());
+        command.args(&words[1..]);
         sys::bequeath(&mut command);
+        if let Some(inside) = inside {
+            inside.apply(&mut command);
+        }
         Ok(Self::Command(command.spawn()?.id()))
     }
 
@@ -131,8 +135,8 @@ fn is_alive(process: u32) -> bool {
 }
 
 /// The status that a shell gives when it cannot run a command.
-pub(super) fn launch_failure(cause: &io::Error) -> ExitCode {
-    ExitCode::from(if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
+pub(super) fn launch_failure(cause: &io::Error) -> ExitStatus {
+    ExitStatus::from_raw((if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 }) << 8)
 }
 
 /// Ends as the command did: with its status, or by its signal.

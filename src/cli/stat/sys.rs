@@ -1,6 +1,7 @@
 //! The process state that a measured command inherits, and waiting for signals and children.
 
-use std::ffi::c_int;
+use std::collections::HashMap;
+use std::ffi::{OsString, c_int};
 use std::io;
 use std::mem::zeroed;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -17,6 +18,9 @@ struct Inheritance {
     mask: SigSet,
     ignored: Vec<c_int>,
     closed_streams: Vec<c_int>,
+    /// `None` where there is no `/proc` to list them.
+    descriptors: Option<Vec<c_int>>,
+    environment: HashMap<OsString, OsString>,
     descriptor_limit: Option<(u64, u64)>,
 }
 
@@ -30,14 +34,27 @@ fn inheritance() -> &'static Inheritance {
                 && action.sa_sigaction == libc::SIG_IGN
         }
     };
-    // SAFETY: this only asks about a descriptor.
-    let is_closed = |stream: &c_int| unsafe { libc::fcntl(*stream, libc::F_GETFD) } < 0;
     NOTED.get_or_init(|| Inheritance {
         mask: SigSet::thread_get_mask().unwrap_or_else(|_| SigSet::empty()),
         ignored: (1..=libc::SIGRTMAX()).filter(is_ignored).collect(),
-        closed_streams: (0..3).filter(is_closed).collect(),
+        closed_streams: (0..3).filter(|stream| !is_open(stream)).collect(),
+        descriptors: open_descriptors(),
+        environment: std::env::vars_os().collect(),
         descriptor_limit: getrlimit(Resource::RLIMIT_NOFILE).ok(),
     })
+}
+
+fn is_open(descriptor: &c_int) -> bool {
+    // SAFETY: this only asks about a descriptor.
+    unsafe { libc::fcntl(*descriptor, libc::F_GETFD) >= 0 }
+}
+
+fn open_descriptors() -> Option<Vec<c_int>> {
+    let listing = std::fs::read_dir("/proc/self/fd").ok()?;
+    let listed: Vec<c_int> =
+        listing.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
+    // The listing had a descriptor of its own.
+    Some(listed.into_iter().filter(is_open).collect())
 }
 
 /// Must run before Rust's runtime, which ignores `SIGPIPE` and reopens closed standard streams.
@@ -57,9 +74,22 @@ pub(super) fn raise_descriptor_limit() {
     }
 }
 
-/// Has `command` start with the signals, streams and limits that this process started with.
+/// Has `command` start with the signals, descriptors, limits and environment that this process
+/// started with, whatever the runtime and the vendors' libraries have done since.
 pub(super) fn bequeath(command: &mut Command) {
     let given = inheritance();
+    let present: HashMap<_, _> = std::env::vars_os().collect();
+    for added in present.keys().filter(|name| !given.environment.contains_key(*name)) {
+        command.env_remove(added);
+    }
+    command
+        .envs(given.environment.iter().filter(|(name, value)| present.get(*name) != Some(value)));
+    if let Some((inherited, open)) = given.descriptors.as_ref().zip(open_descriptors()) {
+        for ours in open.into_iter().filter(|descriptor| !inherited.contains(descriptor)) {
+            // SAFETY: the flag changes nothing for this process, which never calls `exec` itself.
+            unsafe { libc::fcntl(ours, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
     let last_signal = libc::SIGRTMAX();
     let restore = move || {
         for signal in 1..=last_signal {

@@ -1,0 +1,51 @@
+//! Applying groups' formulas to merged values.
+
+use super::summary::{Entry, Figure, Summary, plain_value};
+use crate::event::measure::{Measure, Number};
+use crate::presets::groups::Group;
+use crate::{Kind, Scope};
+
+impl Summary {
+    /// Adds each figure whose events are there. Values from `several_passes` were not counted
+    /// together, so what follows from them is an estimate.
+    pub(in crate::cli) fn derive(&mut self, groups: &[&Group], several_passes: bool) {
+        let wall = self.seconds.map(|seconds| Measure::exact(Number::Real(seconds)));
+        let wall = wall.unwrap_or(Measure::NOT_COUNTED);
+        self.derived = figures(groups, &self.totals, wall, several_passes);
+        for node in &mut self.regions {
+            node.derived = figures(groups, &node.values, node.wall, several_passes);
+        }
+    }
+}
+
+pub(in crate::cli) fn figures(
+    groups: &[&Group],
+    entries: &[Entry],
+    wall: Measure,
+    is_estimate: bool,
+) -> Vec<Figure> {
+    let value_of = |name: &str| {
+        let mut values = entries.iter().map(|entry| &entry.value);
+        let value = values.find(|value| value.name.eq_ignore_ascii_case(name))?;
+        // A whole machine's task clock runs while the CPUs are idle too.
+        let is_idle_time =
+            value.scope == Scope::Machine && name.eq_ignore_ascii_case("OS_TASK_CLOCK");
+        (!is_idle_time).then(|| value.measure())
+    };
+    let mut figures: Vec<Figure> = Vec::new();
+    for group in groups {
+        let timeless = group.derive(value_of, None);
+        let timed = group.derive(value_of, wall.number.map(Number::to_f64));
+        for (derived, timeless) in timed.into_iter().zip(timeless) {
+            let (figure, mut measure) = (derived.figure, derived.measure);
+            let is_rate = timeless.measure.number.is_none();
+            measure.estimated |= is_estimate || (is_rate && wall.estimated);
+            let value = plain_value(&figure.name, &figure.unit, Kind::Ratio, measure);
+            let figure = Figure { value, group: group.name.clone(), formula: figure.text.clone() };
+            if !figures.iter().any(|known| known.is_like(&figure)) {
+                figures.push(figure);
+            }
+        }
+    }
+    figures
+}
