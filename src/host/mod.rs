@@ -9,6 +9,7 @@ mod sys;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The kernel itself is built for at most 8,192 CPUs.
 const MAX_CPU: u32 = 65_535;
@@ -97,6 +98,18 @@ impl Host {
         parse_cpu_list(&text)
             .ok_or_else(|| crate::Error::invalid(format!("{FILE} holds no list of CPUs")))
     }
+}
+
+static RUNS_GPU_WORK: AtomicBool = AtomicBool::new(true);
+
+/// Says that this process gives no GPU any work: it only describes events, or launches the
+/// program that does. Components then hold nothing that such a program may need.
+pub(crate) fn declare_no_gpu_work() {
+    RUNS_GPU_WORK.store(false, Ordering::Relaxed);
+}
+
+pub(crate) fn may_run_gpu_work() -> bool {
+    RUNS_GPU_WORK.load(Ordering::Relaxed)
 }
 
 /// Starts a thread of the library's own. It blocks every signal, which are the program's to get.

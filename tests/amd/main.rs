@@ -1,6 +1,8 @@
 //! The `rocm` and `rocm_smi` components. `.ci/steps/amd` runs the tests that are ignored here.
 
 mod isolate;
+#[cfg(feature = "cli")]
+mod launched;
 mod rig;
 mod rocm;
 mod rocm_faults;

@@ -7,12 +7,14 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::sys::{Agent, Choice, CounterInfo, Id, Record, Sdk, Status};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, host};
 
 pub(crate) struct Counters {
     pub(crate) sdk: &'static Sdk,
     agent: Id,
-    context: Id,
+    /// None in a process with no GPU work. Making one locks the GPU's counters for good, and a
+    /// program that this process launches could not take them.
+    context: Option<Id>,
     choice: &'static Choice,
     state: Mutex<State>,
 }
@@ -51,7 +53,8 @@ pub(crate) struct Selection {
 impl Counters {
     pub(super) fn new(sdk: &'static Sdk, agent: &Agent) -> Result<Self> {
         let choice = Box::leak(Box::default());
-        let context = sdk.counting_context(agent.id, choice);
+        let context =
+            host::may_run_gpu_work().then(|| sdk.counting_context(agent.id, choice)).transpose();
         let context = context.map_err(|status| sdk.error("prepare device counting", status))?;
         Ok(Self { sdk, agent: agent.id, context, choice, state: Mutex::default() })
     }
@@ -95,7 +98,7 @@ impl Counters {
     /// Sets the totals to zero, for the one user of a selection made `from_zero`.
     pub(crate) fn restart(&self, selection: &Selection) -> Result<()> {
         let _state = self.while_usable()?;
-        self.sdk.stop(self.context);
+        self.sdk.stop(self.context()?);
         self.start(selection)
     }
 
@@ -105,8 +108,8 @@ impl Counters {
             running.users -= 1;
             running.users == 0
         });
-        if last.is_some() && state.end.is_none() {
-            self.sdk.stop(self.context);
+        if let Some(context) = self.context.filter(|_| last.is_some() && state.end.is_none()) {
+            self.sdk.stop(context);
         }
     }
 
@@ -116,7 +119,7 @@ impl Counters {
         match state.end {
             Some(End::Sampled) => {}
             Some(End::Lost) => return Err(gone()),
-            None => match self.sdk.sample(self.context, &mut state.records) {
+            None => match self.sdk.sample(self.context()?, &mut state.records) {
                 Ok(()) => {}
                 Err(Status::HSA_NOT_LOADED) => return Ok(None),
                 Err(status) => return Err(self.sdk.error("read the counters", status)),
@@ -128,23 +131,29 @@ impl Counters {
     pub(super) fn shut_down(&self, can_sample: bool) {
         let state = &mut *self.lock();
         if state.end.is_none() {
-            let is_wanted = can_sample && state.running.is_some();
-            let sampled = is_wanted && self.sdk.sample(self.context, &mut state.records).is_ok();
+            let context = self.context.filter(|_| can_sample && state.running.is_some());
+            let sampled =
+                context.is_some_and(|context| self.sdk.sample(context, &mut state.records).is_ok());
             state.end = Some(if sampled { End::Sampled } else { End::Lost });
         }
     }
 
     fn start(&self, selection: &Selection) -> Result<()> {
         self.choice.set(selection.config);
-        match self.sdk.start(self.context) {
+        let context = self.context()?;
+        match self.sdk.start(context) {
             // The context stays active, and the SDK starts it when HSA comes up.
             Ok(()) | Err(Status::HSA_NOT_LOADED) => Ok(()),
             Err(status) => {
                 // It stays active after other failures too, and a second start would "succeed".
-                self.sdk.stop(self.context);
+                self.sdk.stop(context);
                 Err(self.sdk.error("start counting", status))
             }
         }
+    }
+
+    fn context(&self) -> Result<Id> {
+        self.context.ok_or_else(only_from_inside)
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -154,6 +163,11 @@ impl Counters {
     fn while_usable(&self) -> Result<MutexGuard<'_, State>> {
         Some(self.lock()).filter(|state| state.end.is_none()).ok_or_else(gone)
     }
+}
+
+pub(crate) fn only_from_inside() -> Error {
+    Error::new(ErrorKind::Unsupported, "rocm events are counted from inside a process that uses the GPU")
+        .with_remedy("launch the program with `counters-stat -e EVENTS -- PROGRAM`, or count in the program itself")
 }
 
 fn gone() -> Error {

@@ -112,6 +112,7 @@ impl Filters {
 
 /// Runs the command.
 pub fn main() -> ExitCode {
+    crate::host::declare_no_gpu_work();
     shell::run(avail)
 }
 

@@ -9,13 +9,13 @@ use std::sync::OnceLock;
 
 use crate::amd::gpus::Gpus;
 use crate::amd::sdk::registration::Registration;
-use crate::amd::sdk::session::Counters;
+use crate::amd::sdk::session::{Counters, only_from_inside};
 use crate::amd::{self, hip, locations};
 use crate::component::{
     Component, Device, Mapping, Native, Options, Query, Request, Source, Target,
 };
 use crate::event::name::Qualified;
-use crate::{Error, ErrorKind, EventInfo, Host, Result};
+use crate::{Error, EventInfo, Host, Result};
 use catalogue::Catalogue;
 use event::{Event, Name};
 use source::{GpuShare, RocmSource};
@@ -170,8 +170,7 @@ impl Component for Rocm {
         let is_elsewhere =
             matches!(request.options().target, Target::Pid(_) | Target::Tid(_) | Target::Launched);
         if is_elsewhere && !hip::runtime_is_up() {
-            return Err(Error::new(ErrorKind::Unsupported, "rocm events are counted from inside a process that uses the GPU")
-                .with_remedy("launch the program with `counters-stat -e EVENTS -- PROGRAM`, or count in the program itself"));
+            return Err(only_from_inside());
         }
         Ok(Box::new(RocmSource::new(shares, request.options().target)))
     }

@@ -3,7 +3,9 @@
  * STAND_IN_FAIL="function=status" makes one call fail. It proves nothing about AMD's library. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "gpu.h"
@@ -147,6 +149,15 @@ int rocprofiler_create_buffer(id handle, size_t size, size_t watermark, int poli
     return OK;
 }
 
+/* The driver gives a GPU's counters to the first process that asks, until that process ends. */
+static void lock_gpu(const node *gpu) {
+    if (!getenv("FAKE_AMDGPU")) return;
+    char path[4096];
+    snprintf(path, sizeof path, "%s/gpu%d", getenv("FAKE_AMDGPU"), gpu->agent.logical_node_type_id);
+    if (flock(open(path, O_RDONLY | O_CLOEXEC), LOCK_EX | LOCK_NB))
+        fputs("stand-in: another process holds this GPU's counters\n", stderr);
+}
+
 int rocprofiler_configure_device_counting_service(id handle, id buffer, id agent, on_start_fn on_start,
                                                   void *user) {
     context *c = find_context(handle);
@@ -155,6 +166,7 @@ int rocprofiler_configure_device_counting_service(id handle, id buffer, id agent
     if (buffer.handle > buffer_count || (SDK_VERSION < 10000 && !buffer.handle)) return BUFFER_NOT_FOUND;
     if (c->gpu) return INVALID_ARGUMENT;
     MAY_FAIL();
+    lock_gpu(find_gpu(agent));
     c->gpu = find_gpu(agent), c->on_start = on_start, c->user = user;
     return OK;
 }

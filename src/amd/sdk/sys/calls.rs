@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::abi::{self, Id, Record, Status};
 use super::callbacks::{self, Choice};
 use crate::host::library::Library;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, host};
 
 /// ROCm 6.4. Before it, records name no agent and PAPI warns of wrong counts.
 const OLDEST: [u32; 2] = [0, 6];
@@ -136,10 +136,21 @@ impl Sdk {
         }
     }
 
-    /// Makes the SDK call its tools now, us among them. It sets a variable in the environment.
+    /// Makes the SDK call its tools now, us among them.
     pub(crate) fn force_configure(&self) -> Result<(), Status> {
+        // The SDK sets this for the process's own runtime. A program that inherits it loads the
+        // SDK too, and aborts if it finds none.
+        const FORCE_LOAD: &str = "ROCPROFILER_REGISTER_FORCE_LOAD";
+        let is_unwanted = !host::may_run_gpu_work() && std::env::var_os(FORCE_LOAD).is_none();
         // SAFETY: the function is a `rocprofiler_configure_func_t`.
-        unsafe { (self.force_configure)(callbacks::rocprofiler_configure as Callback) }.result()
+        let status =
+            unsafe { (self.force_configure)(callbacks::rocprofiler_configure as Callback) };
+        if is_unwanted {
+            // SAFETY: only our commands get here, at the point where the SDK has just set it, and
+            // their other threads read the environment through Rust's lock.
+            unsafe { std::env::remove_var(FORCE_LOAD) };
+        }
+        status.result()
     }
 
     pub(crate) fn gpus(&self) -> Result<Vec<Agent>, Status> {
