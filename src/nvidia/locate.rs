@@ -36,9 +36,10 @@ pub(super) fn nvml(host: &Host) -> Result<Library> {
 pub(crate) fn cupti(host: &Host, driver_version: Option<u32>) -> Result<Library> {
     let names = ["libcupti.so.13", "libcupti.so.12", "libcupti.so"];
     // CUPTI 13 cannot work on a CUDA 12 driver.
-    let names =
-        if driver_version.is_some_and(|version| version < 13_000) { &names[1..2] } else { &names };
-    let python = python_folders(host);
+    let is_cuda_12 = driver_version.is_some_and(|version| version < 13_000);
+    let names = if is_cuda_12 { &names[1..2] } else { &names };
+    let (python, in_conda) = (python_folders(host), [IN_PYTHON_PREFIX, IN_TOOLKIT].concat());
+    let users_prefix = host.var_path("HOME").map(|home| home.join(".local"));
     let mut places = vec![
         Place::NamedBy("PAPI_CUDA_CUPTI"),
         Place::Loaded,
@@ -51,19 +52,20 @@ pub(crate) fn cupti(host: &Host, driver_version: Option<u32>) -> Result<Library>
         Place::Under("CUDA_PATH", IN_TOOLKIT),
         Place::Loader,
         Place::Under("VIRTUAL_ENV", IN_PYTHON_PREFIX),
-        Place::Under("CONDA_PREFIX", IN_PYTHON_PREFIX),
-        Place::Under("CONDA_PREFIX", IN_TOOLKIT),
+        Place::Under("CONDA_PREFIX", &in_conda),
         Place::Usual("/usr/local/cuda", IN_TOOLKIT),
         Place::Usual("/usr/local/cuda-*", IN_TOOLKIT),
         Place::Usual("/opt/cuda*", IN_TOOLKIT),
         Place::Usual("/opt/nvidia/hpc_sdk/Linux_*/*/cuda/[0-9]*", IN_TOOLKIT),
         Place::Usual("/usr/local", IN_PYTHON_PREFIX),
     ]);
+    places.extend(users_prefix.iter().map(|prefix| Place::In(prefix, IN_PYTHON_PREFIX)));
     let cupti = Search { names, places: &places, global: false }.load(host).map_err(|error| {
-        error.with_remedy(
-            "set CUDA_HOME to a toolkit of CUDA 12.6 or later, or PAPI_CUDA_CUPTI to the libcupti of \
-             `pip install nvidia-cuda-cupti`, no newer in major version than the driver",
-        )
+        let wheel =
+            if is_cuda_12 { "nvidia-cuda-cupti-cu12" } else { "nvidia-cuda-cupti==13.0.85" };
+        error.with_remedy(format!(
+            "set CUDA_HOME to a toolkit of CUDA 12.6 or later, or run `pip install {wheel}`"
+        ))
     })?;
 
     // CUPTI asks the loader for this by name, and its own folder is seldom on the loader's path.

@@ -445,3 +445,24 @@ fn a_rate_is_the_total_over_the_time_in_both_scopes() {
         assert!((readings[1].value().unwrap() / expected - 1.0).abs() < 0.05, "{readings}");
     }
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
+fn the_primary_context_is_counted_beside_another_subscriber() {
+    extern "C" fn ignore() {}
+    let mut set = EventSet::new([READ]).unwrap();
+    let details = Registry::global().component("cuda").unwrap().details();
+    let (_, path) = details.iter().find(|(label, _)| label == "CUPTI").unwrap();
+    // SAFETY: the library is loaded already, and this is the signature in cupti_callbacks.h.
+    let refusal = unsafe {
+        let cupti = libloading::Library::new(path).unwrap();
+        cupti
+            .get::<extern "C" fn(&mut usize, extern "C" fn(), usize) -> u32>(b"cuptiSubscribe")
+            .unwrap()(&mut 0, ignore, 0)
+    };
+    assert_eq!(refusal, 0);
+    set.start().unwrap();
+    let work = work(Context::Primary);
+    (0..10).for_each(|_| work.stream(Direction::Read).unwrap());
+    assert_gibibytes(&set.stop().unwrap()[0], 10);
+}

@@ -92,6 +92,11 @@ fn any_release_takes_every_spelling_of_a_metric() {
         ErrorKind::UnknownEvent,
         &[".sum", ".per_second"],
     );
+    assert_refused(
+        name("dram__byte_read.sum"),
+        ErrorKind::UnknownEvent,
+        &["mean dram__bytes_read"],
+    );
     assert!(list("GH100", true).unwrap().len() > 100_000);
 }
 

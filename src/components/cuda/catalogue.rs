@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::cupti::{Cupti, Family, MetricTable, Mode};
 use super::lock;
 use super::metric::{self, Merge};
+use crate::event::name::closest;
 use crate::nvidia::DEVICE_QUALIFIER;
 use crate::{Error, ErrorKind, EventInfo, Result, Scope};
 
@@ -75,6 +76,19 @@ impl Catalogue {
 
     pub(super) fn has(&self, base: &str) -> bool {
         self.positions.contains_key(&base.to_lowercase())
+    }
+
+    /// The error for a base that the chip lacks, with those most like it.
+    pub(super) fn unknown(&self, chip: &str, base: &str) -> Error {
+        let remedy =
+            match closest(base, self.bases.iter().map(|(known, _)| known.as_str())).join(" or ") {
+                close if close.is_empty() => {
+                    "`counters-native-avail --component cuda` lists them".into()
+                }
+                close => format!("did you mean {close}?"),
+            };
+        Error::new(ErrorKind::UnknownEvent, format!("the chip {chip} has no metric {base}"))
+            .with_remedy(remedy)
     }
 
     /// Shows each base, or with `expand` each full name. `sampled` is the chip's other catalogue.

@@ -162,13 +162,11 @@ impl Component for Cuda {
         let Some(chip) = self.backend.chip(options.model.as_deref(), device)? else {
             return Ok(None);
         };
-        let Some((mut info, merge)) =
-            self.backend.catalogue(&chip, mode)?.find(base, suffix, stat)?
-        else {
-            return self
-                .only_in_other_mode(&chip, base, mode, options.target)
-                .map_or(Ok(None), Err);
-        };
+        let catalogue = self.backend.catalogue(&chip, mode)?;
+        let (mut info, merge) = catalogue.find(base, suffix, stat)?.ok_or_else(|| {
+            self.only_in_other_mode(&chip, base, mode, options.target)
+                .unwrap_or_else(|| catalogue.unknown(&chip, base))
+        })?;
         let metric = info.name.clone();
         info.name = format!("{metric}:device={device}");
         if mode == Mode::Device {

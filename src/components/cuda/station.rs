@@ -23,6 +23,11 @@ thread_local! {
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Whether the calling thread is in the middle of one of a station's methods.
+pub(super) fn is_inside() -> bool {
+    IS_INSIDE.get()
+}
+
 enum Counter {
     Process(ProcessCounter),
     Device(DeviceCounter),
@@ -193,7 +198,7 @@ impl Station {
     }
 
     pub(super) fn hear(&self, notice: Notice, context: Context) {
-        if IS_INSIDE.get() {
+        if is_inside() {
             return;
         }
         match notice {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Once};
 use super::cupti::{Cupti, Listener, Notice, Subscription, call_at_exit};
 use super::ledger::Account;
 use super::lock;
-use super::station::{Order, Station};
+use super::station::{Order, Station, is_inside};
 use crate::host::identity::Process;
 use crate::host::library::Search;
 use crate::nvidia::driver::{Context, Driver};
@@ -98,6 +98,10 @@ impl Listener for Stations {
 
 extern "C" fn leave_cupti() {
     let _ = std::panic::catch_unwind(|| {
+        // A signal handler that exits may have interrupted a read.
+        if is_inside() {
+            return;
+        }
         // A forked child may have inherited the lock held, and has nothing to leave.
         let Ok(used) = USED.try_lock() else { return };
         for stations in used.iter().filter(|stations| stations.process.is_current()) {
