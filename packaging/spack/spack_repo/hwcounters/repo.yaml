@@ -1,0 +1,3 @@
+repo:
+  namespace: hwcounters
+  api: v2.0
