@@ -1,5 +1,6 @@
 //! Native events from a folder of JSON files.
 
+use hwcounters::Scope;
 use serde_json::json;
 
 use crate::machine::{AMD, INTEL, Machine, RAW};
@@ -126,4 +127,31 @@ fn bad_files_are_named_and_leave_the_built_in_events_working() {
     assert!(sapphire_rapids().event_files("absent").complaint("X.Y").contains("cannot read"));
     assert!(sapphire_rapids().event_files("proc").complaint("X.Y").contains("no JSON file"));
     assert!(sapphire_rapids().event_files("/dev/zero").complaint("X.Y").contains("not a file"));
+}
+
+#[test]
+fn uncore_events_go_to_their_pmus_instances() {
+    let events = json!([
+        {"EventName": "UNC_M_CAS_COUNT.RD", "Unit": "iMC", "EventCode": "0x05", "UMask": "0xcf"},
+        {"EventName": "UNC_CHA_LLC_LOOKUP.RFO", "Unit": "CHA", "EventCode": "0x34", "UMask": "0xff", "UMaskExt": "0x1bc8"},
+        {"EventName": "UNC_UPI_CLOCKTICKS.ALL", "Unit": "UPI LL", "EventCode": "0x01"},
+    ]);
+    let machine = sapphire_rapids()
+        .uncore("uncore_imc_0", 21)
+        .uncore("uncore_imc_1", 22)
+        .uncore("uncore_cha_0", 23);
+    let machine = machine.file("e/uncore.json", &events.to_string()).event_files("e");
+    let info = machine.describe("unc_m_cas_count:rd").unwrap().info;
+    assert_eq!((&*info.component, &*info.name), ("perf_event_uncore", "UNC_M_CAS_COUNT.RD"));
+    assert_eq!((info.config, info.scope, info.caveat), (Some(0xcf05), Scope::Socket, None));
+    assert_eq!(
+        machine.describe("UNC_M_CAS_COUNT.RD:CPU=0").unwrap().info.name,
+        "UNC_M_CAS_COUNT.RD:cpu=0"
+    );
+    assert_eq!(machine.configs("UNC_CHA_LLC_LOOKUP.RFO"), [0x1bc8_0000_ff34]);
+    assert!(machine.complaint("UNC_UPI_CLOCKTICKS.ALL").contains("no PMU upi"));
+    let listed = machine.list("perf_event_uncore", false).unwrap();
+    assert!(
+        listed.iter().map(|event| &event.name).eq(["UNC_CHA_LLC_LOOKUP.RFO", "UNC_M_CAS_COUNT.RD"])
+    );
 }

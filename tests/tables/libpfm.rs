@@ -83,3 +83,27 @@ fn a_library_that_cannot_be_loaded_costs_only_its_own_names() {
         machine.complaint("skx::L1D:REPLACEMENT").contains("HWCOUNTERS_LIBPFM cannot be loaded")
     );
 }
+
+/// libpfm4 reads the real sysfs, so CI mounts a folder there that gives `uncore_imc_1` this type.
+#[test]
+#[ignore = "needs libpfm4 and a mount namespace; .ci/steps/tables runs it"]
+fn uncore_names_pick_one_instance_or_all() {
+    assert_eq!(reference("LIBPFM_FORCE_PMU").as_os_str(), "skx_unc_imc1");
+    let machine = Machine::bare().uncore("uncore_imc_0", 21).uncore("uncore_imc_1", 22);
+    let machine = machine.variable("HWCOUNTERS_LIBPFM", reference("NEW_LIBPFM"));
+    for name in ["skx_unc_imc1::UNC_M_CAS_COUNT:RD:cpu=0", "UNC_M_CAS_COUNT:RD"] {
+        let info = machine.describe(name).unwrap().info;
+        assert_eq!(
+            (&*info.name, &*info.component, info.config),
+            (name, "perf_event_uncore", Some(0x0304))
+        );
+    }
+    assert!(machine.complaint("UNC_M_CAS_COUNT:RDD").contains(":RD,"));
+    assert!(
+        machine
+            .list("perf_event_uncore", true)
+            .unwrap()
+            .iter()
+            .any(|e| e.name == "UNC_M_CAS_COUNT:WR")
+    );
+}

@@ -79,6 +79,12 @@ impl Machine {
         })
     }
 
+    pub fn uncore(self, name: &str, type_id: u32) -> Self {
+        let fields = [("event", "config:0-7"), ("umask", "config:8-15,32-55")];
+        let machine = self.file("sys/devices/system/cpu/cpu0/topology/core_siblings_list", "0");
+        machine.pmu(name, type_id, &fields).pmu_file(name, "cpumask", "0")
+    }
+
     pub fn pmu(self, name: &str, type_id: u32, fields: &[(&str, &str)]) -> Self {
         let machine = self.pmu_file(name, "type", &type_id.to_string());
         fields

@@ -48,6 +48,7 @@ impl PerfEvent {
         if found.is_empty()
             && options.model.is_none()
             && spelling.looks_native()
+            && cores[0].files(&self.host)?.named(&spelling.dotted()).is_empty()
             && let Err(absent) = self.libpfm()
         {
             let problem =

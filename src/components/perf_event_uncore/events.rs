@@ -72,14 +72,18 @@ fn describe(family: &Family, terms: &str, meaning: &Encoded, units: usize) -> Ev
     let unit = meaning.unit.as_deref().map_or("", |unit| if unit == "Joules" { "J" } else { unit });
     let mut info = EventInfo::new(format!("{}/{terms}/", family.name), about)
         .with_unit(unit)
-        .with_kind(if file(".snapshot").is_some() { Kind::Gauge } else { Kind::Counter })
-        .with_scope(Scope::Socket)
-        .with_qualifier("socket=0", "Count this socket's units alone")
-        .with_qualifier("cpu=0", "Count the unit that serves this CPU alone");
+        .with_kind(if file(".snapshot").is_some() { Kind::Gauge } else { Kind::Counter });
     info.config = Some(meaning.config[0]);
-    info.instance = Some(Choice::All.instance());
     if meaning.alias.is_none() {
         info.caveat = Some("A code that this PMU does not implement reads 0.".to_owned());
     }
-    info
+    of_sockets(info)
+}
+
+/// Adds what is true of every uncore event.
+pub(super) fn of_sockets(info: EventInfo) -> EventInfo {
+    EventInfo { instance: Some(Choice::All.instance()), ..info }
+        .with_scope(Scope::Socket)
+        .with_qualifier("socket=0", "Count this socket's units alone")
+        .with_qualifier("cpu=0", "Count the unit that serves this CPU alone")
 }

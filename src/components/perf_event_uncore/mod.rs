@@ -6,6 +6,7 @@ mod presets;
 mod sites;
 #[cfg(test)]
 mod tests;
+mod vendor_names;
 
 use crate::component::{Component, Device, Mapping, Native, Options, Query, Request, Source};
 use crate::perf::pmu;
@@ -14,11 +15,12 @@ use crate::{Error, ErrorKind, EventInfo, Host, Result};
 
 pub(super) struct Uncore {
     host: Host,
+    vendor_names: vendor_names::VendorNames,
 }
 
 impl Uncore {
     pub(super) fn new(host: Host) -> Self {
-        Self { host }
+        Self { host, vendor_names: Default::default() }
     }
 
     /// Whether the kernel accepts the event now, on the first of its instances.
@@ -66,14 +68,16 @@ impl Component for Uncore {
                 events::list(family, visit);
             }
         }
-        Ok(())
+        self.vendor_names.list(&self.host, query.expand, visit)
     }
 
     fn resolve(&self, name: &str, options: &Options) -> Result<Option<Native>> {
-        let Some((pmu, terms, suffix)) = pmu::split_name(name) else { return Ok(None) };
         if options.model.is_some() {
             return Ok(None);
         }
+        let Some((pmu, terms, suffix)) = pmu::split_name(name) else {
+            return self.vendor_names.resolve(&self.host, name);
+        };
         let family = families::find(&self.host, pmu)?;
         family.map(|family| events::resolve(&self.host, &family, terms, suffix)).transpose()
     }

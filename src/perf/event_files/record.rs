@@ -38,7 +38,7 @@ pub(crate) enum Unit {
     AnyCore,
     /// One kind of a hybrid CPU's cores, such as `cpu_atom`.
     Core(String),
-    /// A PMU's name without its instance number, such as `uncore_imc`.
+    /// A PMU's name without `uncore_` and its instance number, such as `imc`.
     Uncore(String),
 }
 
@@ -71,11 +71,11 @@ impl Record {
             "l3pmc" => Unit::Uncore("amd_l3".into()),
             "dfpmc" => Unit::Uncore("amd_df".into()),
             "umcpmc" => Unit::Uncore("amd_umc".into()),
-            "cbo" => Unit::Uncore("uncore_cbox".into()),
-            "sbo" => Unit::Uncore("uncore_sbox".into()),
-            "imph-u" => Unit::Uncore("uncore_arb".into()),
+            "cbo" => Unit::Uncore("cbox".into()),
+            "sbo" => Unit::Uncore("sbox".into()),
+            "imph-u" => Unit::Uncore("arb".into()),
             _ if unit.starts_with("cpu_") => Unit::Core(unit),
-            _ => Unit::Uncore(format!("uncore_{}", unit.trim_end_matches(" ll"))),
+            _ => Unit::Uncore(unit.trim_end_matches(" ll").into()),
         })
     }
 

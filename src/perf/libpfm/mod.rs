@@ -71,6 +71,10 @@ impl Libpfm {
         let (attr, index) = match self.calls.encode(&format!("{}::{name}", pmu.name)) {
             Ok(encoded) => encoded,
             Err(sys::NOT_FOUND) => return Ok(None),
+            Err(sys::NOT_SUPPORTED) => {
+                let problem = format!("libpfm4 finds no PMU of the kernel's for {}", pmu.name);
+                return Err(Error::unavailable(problem));
+            }
             Err(code) => return self.refusal(pmu, name, code).map_or(Ok(None), Err),
         };
         for modifier in IGNORED_MODIFIERS {

@@ -8,6 +8,7 @@ use perf_event_open_sys::bindings::perf_event_attr;
 use crate::Result;
 use crate::host::library::Library;
 
+pub(super) const NOT_SUPPORTED: c_int = -1;
 pub(super) const NOT_FOUND: c_int = -4;
 pub(super) const PMU_CORE: c_int = 1;
 pub(super) const PMU_UNCORE: c_int = 2;
