@@ -171,6 +171,8 @@ impl Report {
         )];
         let missing = self.missing_ranks.len();
         facts.extend((missing > 0).then(|| format!("{missing} missing")));
+        let damaged = self.damaged_files as u64;
+        facts.extend((damaged > 0).then(|| counted(damaged, "damaged file", "damaged files")));
         facts.extend(self.summary.seconds.map(|seconds| format!("{} s", words::real(seconds))));
         facts.push(words::modes(Some(&self.domain)).to_owned());
         format!("{}\n{}", words::command_line(&self.command), facts.join(", "))

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::summary::{Entry, Figure, Summary};
-use crate::event::measure::Number;
+use super::summary::{Entry, Figure, Summary, plain_value};
+use crate::Kind;
+use crate::event::measure::{Measure, Number};
 
 const COLUMNS: [&str; 12] = [
     "name", "value", "unit", "status", "coverage", "kind", "scope", "min", "max", "region",
@@ -73,6 +74,13 @@ impl<W: Write> Rows<W> {
         for figure in figures {
             self.row(context, &figure.value.clone().into(), "derived")?;
         }
+        self.table.flush()
+    }
+
+    /// A sentence in the `name` column, of the kind `note`.
+    pub(in crate::cli) fn note(&mut self, note: &str) -> io::Result<()> {
+        let value = plain_value(note, "", Kind::Counter, Measure::NOT_COUNTED);
+        self.row(&Context::default(), &value.into(), "note")?;
         self.table.flush()
     }
 

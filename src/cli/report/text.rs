@@ -86,6 +86,14 @@ fn indented(depth: usize, name: &str) -> String {
     "  ".repeat(depth.min(MOST_INDENTS)) + &printable(name)
 }
 
+/// A table whose columns stay in place from one interval to the next.
+pub(in crate::cli) fn steady_lines(entries: &[Entry], figures: &[Figure]) -> String {
+    let mut page = Page::default();
+    page.section(0, entries.iter(), figures);
+    page.rows.iter_mut().for_each(|row| row[1] = format!("{:>17}", row[1]));
+    page.finish()
+}
+
 /// The totals, the region tree and the marks.
 pub(in crate::cli) fn tables(summary: &Summary) -> String {
     let totals = || summary.time.iter().chain(&summary.totals);

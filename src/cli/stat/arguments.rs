@@ -107,7 +107,13 @@ impl Arguments {
         self.pid.is_none() && !self.command.is_empty()
     }
 
-    pub(super) fn wants_regions(&self) -> bool {
-        self.counts_command() && (self.regions || self.markers || self.trace.is_some())
+    /// Whether counts for each region are what the user is after.
+    pub(super) fn counts_regions(&self) -> bool {
+        self.regions || self.markers
+    }
+
+    /// A trace shows the program's regions too, if it has any.
+    pub(super) fn collects_regions(&self) -> bool {
+        self.counts_regions() || (self.counts_command() && self.trace.is_some())
     }
 }

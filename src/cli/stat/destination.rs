@@ -81,12 +81,6 @@ impl Destination {
         Ok(Some(Self { file, path: Some(path.to_owned()), _claim: claim, state }))
     }
 
-    /// The path, for a writer that opens it itself; `None` for a standard stream.
-    pub(super) fn hand_over(&mut self) -> Option<&Path> {
-        self.state = State::InUse;
-        self.path.as_deref()
-    }
-
     pub(super) fn name(&self) -> String {
         self.path.as_ref().map_or("the results".to_owned(), |path| path.display().to_string())
     }

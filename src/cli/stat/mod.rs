@@ -14,6 +14,7 @@ mod tally;
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
 
 use nix::unistd::{Whence, lseek};
@@ -21,10 +22,10 @@ use nix::unistd::{Whence, lseek};
 use super::report::words;
 use super::shell::{self, Failure};
 use crate::Registry;
-use crate::region::results::Origin;
+use crate::region::results::{Origin, place};
 use crate::region::trace::Trace;
 use arguments::Arguments;
-use destination::Destination;
+
 use output::Output;
 use passes::{Pass, Planner};
 use run::Session;
@@ -45,15 +46,14 @@ fn stat(arguments: &Arguments) -> Result<ExitStatus, Failure> {
     let mut origin = origin(arguments);
     // Opening a named pipe waits for its reader, and Ctrl-C must still work then.
     let mut output = Output::open(arguments, &origin)?;
-    let trace_file = arguments.trace.as_deref().map(|pattern| Destination::claim(pattern, &origin));
-    let mut trace_file = trace_file.transpose()?;
     let signals = Signals::take_over();
     sys::raise_descriptor_limit();
 
     let planner = Planner::new(arguments);
     let mut schedule = planner.schedule()?;
     schedule.notes.drain(..).for_each(|note| output.note(note));
-    let trace = trace_file.as_mut().map(|file| begin_trace(file, &origin)).transpose()?;
+    let trace =
+        arguments.trace.as_deref().map(|pattern| begin_trace(pattern, &origin)).transpose()?;
     origin.started = Origin::here(Registry::global().host()).started;
     let (planner, groups, origin) = (&planner, &schedule.groups[..], &origin);
     let mut session =
@@ -95,10 +95,8 @@ fn origin(arguments: &Arguments) -> Origin {
     }
 }
 
-fn begin_trace(file: &mut Destination, origin: &Origin) -> Result<Trace, Failure> {
-    let unfit =
-        || Failure::Usage("--trace needs a file of its own, not a standard stream".to_owned());
-    let mut trace = Trace::create(file.hand_over().ok_or_else(unfit)?)?;
+fn begin_trace(pattern: &Path, origin: &Origin) -> crate::Result<Trace> {
+    let mut trace = Trace::create(&place::expand(pattern, origin))?;
     trace.name_process(&Origin { command: vec![TOOL.to_owned()], ..origin.clone() });
     Ok(trace)
 }

@@ -117,10 +117,8 @@ impl Output {
         let mut bytes = Vec::new();
         match self.format {
             Format::Text => {
-                let summary =
-                    Summary { totals: step.values, derived: step.derived, ..Summary::default() };
-                for line in text::tables(&summary).lines() {
-                    writeln!(bytes, "{:10.3} s{line}", step.end)?;
+                for line in text::steady_lines(&step.values, &step.derived).lines() {
+                    writeln!(bytes, "{:10.3} s  {line}", step.end)?;
                 }
             }
             // One interval a line, written as they come, so that a long run takes no memory.
@@ -155,7 +153,13 @@ impl Output {
                     bytes.splice(..1, *b"\n  ],");
                 }
             }
-            Format::Csv => self.rows(&mut bytes)?.summary(&document.summary)?,
+            Format::Csv => {
+                let mut rows = self.rows(&mut bytes)?;
+                rows.summary(&document.summary)?;
+                // They have not been said, and must not be lost.
+                let mut unsaid = document.summary.notes.iter().filter(|_| self.is_quiet);
+                unsaid.try_for_each(|note| rows.note(note))?;
+            }
         }
         self.write(&bytes);
         match self.failure.filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {

@@ -9,7 +9,7 @@ use crate::component::Options;
 use crate::event::name::split_list;
 use crate::presets::groups::Group;
 use crate::region::launch::{Inside, Launch};
-use crate::{EventInfo, EventSet, Registry, Result, Target};
+use crate::{EventInfo, EventSet, Registry, Result, Scope, Target};
 
 /// It counts only in the process that uses the GPU.
 const COUNTS_INSIDE: &str = "rocm";
@@ -29,6 +29,13 @@ pub(super) struct Event {
     pub(super) info: EventInfo,
     /// Its total comes from the program's result files, not from our own set.
     pub(super) is_inside: bool,
+}
+
+impl Event {
+    /// Whether its total leaves out the work between the regions.
+    pub(super) fn covers_only_regions(&self) -> bool {
+        self.is_inside && self.info.scope <= Scope::Process
+    }
 }
 
 pub(super) struct Schedule {
@@ -53,7 +60,7 @@ impl<'a> Planner<'a> {
 
     pub(super) fn schedule(&self) -> Result<Schedule, Failure> {
         let arguments = self.arguments;
-        if arguments.wants_regions() && arguments.domain != Modes::User {
+        if arguments.counts_regions() && arguments.domain != Modes::User {
             return Err(Failure::Usage("regions count in user mode, whatever --domain says; write :k or :uk after each event".into()));
         }
         let file = arguments
@@ -113,7 +120,7 @@ impl<'a> Planner<'a> {
 
     /// The target that names are looked up for. It decides what some GPU events mean.
     fn viewpoint(&self) -> Target {
-        if self.arguments.wants_regions() { Target::Thread } else { self.settings.target }
+        if self.arguments.counts_regions() { Target::Thread } else { self.settings.target }
     }
 
     /// A GPU event once for each of a counter file's GPUs; any other event as it is.
@@ -143,7 +150,7 @@ impl<'a> Planner<'a> {
             let info = self.describe(name, self.viewpoint())?;
             let is_inside = self.arguments.counts_command()
                 && (uses(&info, COUNTS_INSIDE)
-                    || (uses(&info, COUNTS_ON_ONE_SIDE) && self.arguments.wants_regions()));
+                    || (uses(&info, COUNTS_ON_ONE_SIDE) && self.arguments.counts_regions()));
             pass.events.push(Event { info, is_inside });
         }
         let inside = self.names_inside(&pass);
@@ -156,8 +163,12 @@ impl<'a> Planner<'a> {
     }
 
     fn names_inside(&self, pass: &Pass) -> Vec<String> {
-        let inside =
-            pass.events.iter().filter(|event| event.is_inside || self.arguments.wants_regions());
+        let in_regions = |event: &Event| {
+            self.arguments.collects_regions()
+                && self.arguments.domain == Modes::User
+                && !uses(&event.info, COUNTS_ON_ONE_SIDE)
+        };
+        let inside = pass.events.iter().filter(|event| event.is_inside || in_regions(event));
         inside.map(|event| event.info.name.clone()).collect()
     }
 
@@ -168,7 +179,7 @@ impl<'a> Planner<'a> {
         if pass.opened.is_some() || names.is_empty() {
             return Ok(pass.opened.take());
         }
-        if self.arguments.wants_regions() && self.settings.may_multiplex {
+        if self.arguments.collects_regions() && self.settings.may_multiplex {
             // The program's regions take their counters first. Singly, ours can share what is left.
             return self.settings.builder(&names).multiplex(true).build().map(Some);
         }
@@ -186,7 +197,7 @@ impl<'a> Planner<'a> {
             rocm,
             trace: self.arguments.trace.is_some(),
         };
-        let is_needed = rocm || self.arguments.wants_regions();
+        let is_needed = rocm || self.arguments.collects_regions();
         is_needed.then(|| Launch::prepare(Registry::global().host(), inside)).transpose()
     }
 }

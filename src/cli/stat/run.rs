@@ -181,11 +181,14 @@ impl Session<'_> {
     fn collect(&mut self, inside: &Launch) -> Summary {
         let mut merger = Merger::default();
         for results in inside.results() {
+            if results.as_ref().is_ok_and(|results| !results.complete) {
+                self.output.note("a process had not ended normally, so its regions are those it had saved by then".to_owned());
+            }
             let added = results.map(|results| merger.add(results));
             self.note_failure(added);
         }
         let summary = merger.finish_as_one();
-        if summary.regions.is_empty() && (self.arguments.markers || self.arguments.regions) {
+        if summary.regions.is_empty() && self.arguments.counts_regions() {
             self.output.note("the command left no regions: it has none, or was killed before it could write them".to_owned());
         }
         summary
@@ -202,6 +205,12 @@ impl Session<'_> {
             } else {
                 outside.next()
             };
+            if value.is_some() && event.covers_only_regions() {
+                self.output.note(format!(
+                    "the total of {} leaves out the work between the regions",
+                    event.info.name
+                ));
+            }
             lacking.extend(value.is_none().then_some(&*event.info.name));
             totals.push(
                 value.unwrap_or_else(|| Value::new(&event.info, Measure::NOT_COUNTED)).into(),

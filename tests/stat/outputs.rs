@@ -1,0 +1,66 @@
+//! Where the results of `counters-stat` go.
+
+use crate::*;
+
+#[test]
+fn files_that_cannot_be_written_stop_the_launch_and_lose_nothing() {
+    let folder = Folder::new();
+    folder.write("old", "earlier results");
+    for flags in ["-o nowhere/out", "-o .", "-o old --trace nowhere/trace"] {
+        assert_eq!(
+            folder.stat(&format!("{flags} -- echo ran")).ended(1, &["cannot write"]).out,
+            ""
+        );
+    }
+    folder.stat("-e nosuch -o old -- true").ended(2, &[]);
+    folder.stat("-o old -- no-such-command").ended(127, &[]);
+    assert_eq!(folder.read("old"), "earlier results");
+}
+
+#[test]
+fn a_longer_file_is_replaced_whole() {
+    let folder = Folder::new();
+    folder.write("out.json", "x".repeat(100_000));
+    assert_eq!(folder.stat("-e faults --json -o out.json -- true").succeeded().err, "");
+    assert_eq!(names(&folder.json("out.json")["totals"]), ["faults"]);
+}
+
+#[test]
+fn a_full_disk_still_shows_the_results() {
+    Folder::new()
+        .stat("-e faults --json -o /dev/full -- true")
+        .ended(1, &["faults", "No space left"]);
+}
+
+#[test]
+fn results_follow_the_commands_own_output() {
+    let folder = Folder::new();
+    let script = r#" sh: "$STAT" -e faults --csv -o /dev/stdout -- echo first >both"#;
+    run(&mut folder.command("env", script)).succeeded();
+    assert!(folder.read("both").starts_with("first\nname,value,unit,status,coverage,"));
+}
+
+#[test]
+fn names_take_the_rank_host_and_process() {
+    let folder = Folder::new();
+    let mut command =
+        folder.command(STAT, "-e faults --json -o %r_%h_%p.json --trace %r.trace -- true");
+    let mut stat = command.envs([("SLURM_PROCID", "3"), ("SLURM_NTASKS", "8")]).spawn().unwrap();
+    assert!(stat.wait().unwrap().success());
+    let host = nix::unistd::gethostname().unwrap().into_string().unwrap();
+    let document = folder.json(&format!("3_{host}_{}.json", stat.id()));
+    assert_eq!((&document["rank"], &document["world_size"]), (&3.into(), &8.into()));
+    assert!(folder.json("3.trace")["traceEvents"].is_array());
+}
+
+#[test]
+fn ranks_given_one_name_do_not_overwrite_each_other() {
+    let folder = Folder::new();
+    let flags = "-e faults --json -o out.json --";
+    let mut first =
+        started(folder.command(STAT, &format!("{flags} ACT say listen")).env("PMI_RANK", "0"));
+    run(folder.command(STAT, &format!("{flags} true")).env("PMI_RANK", "1"))
+        .ended(0, &["out.rank1.", "%r"]);
+    assert!(first.wait().unwrap().success());
+    assert_eq!(each(&folder.report_json(".")["ranks"]).count(), 2);
+}

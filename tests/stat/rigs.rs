@@ -1,0 +1,95 @@
+//! With Open MPI, and with made-up AMD GPUs.
+
+#[path = "../amd/stand_in.rs"]
+#[allow(dead_code, reason = "only its build of the stand-in is used")]
+mod stand_in;
+
+use crate::support::assert_near;
+use crate::*;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Runs a script with two made-up GPUs.
+fn with_gpus(folder: &Folder, script: &str) -> Command {
+    folder.command(&format!("{ROOT}/tests/rig/fake-amdgpu"), &format!(" sh: {script}"))
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn four_ranks_give_one_report() {
+    let folder = Folder::new();
+    let mut mpirun = folder
+        .command("mpirun", "--allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n 4");
+    let stat = folder.command(
+        STAT,
+        "--regions -e faults --json -o %r.json -- ACT push=solve pages-by-rank=1000 pop",
+    );
+    run(mpirun.arg(STAT).args(stat.get_args())).succeeded();
+    let report = folder.report_json(".");
+    let faults = named(&region(&report, &["solve"])["values"], "faults");
+    assert_near(faults["value"].as_u64(), 10_000, 80);
+    assert_near(faults["spread"]["min"].as_u64(), 1000, 20);
+    assert_eq!(
+        (&faults["spread"]["max_rank"], &report["notes"]),
+        (&3.into(), &serde_json::json!([]))
+    );
+    std::fs::remove_file(folder.path("3.json")).unwrap();
+    folder.report(".").ended(0, &["rank 3 of 4 is missing"]);
+}
+
+#[test]
+#[ignore = "needs AMD's SMI library in $PAPI_ROCMSMI_ROOT, and a mount namespace"]
+fn a_gauge_is_sampled_through_the_run() {
+    let folder = Folder::new();
+    folder.write("heat", r#"for degrees in 90 20 50; do
+        for sensor in "$FAKE_AMDGPU"/gpu0/hwmon/hwmon0/temp?_input; do printf ${degrees}000 1<>"$sensor"; done
+        sleep 0.5
+    done"#);
+    let ran = run(&mut with_gpus(
+        &folder,
+        r#""$STAT" -e GPU_TEMP --sample 20 --json -o out.json --trace t.json sh heat"#,
+    ));
+    ran.succeeded();
+    let document = folder.json("out.json");
+    let heat = &document["totals"][0];
+    assert_eq!([&heat["min"], &heat["max"]].map(Value::as_f64), [Some(20.0), Some(90.0)]);
+    assert!((45.0..62.0).contains(&heat["value"].as_f64().unwrap()), "{heat}");
+    assert_has(&folder.read("t.json"), &["GPU_TEMP (°C)"]);
+}
+
+#[test]
+#[ignore = "needs the injected libraries, and a mount namespace"]
+fn a_hip_program_is_counted_from_inside() {
+    let (folder, rocm) = (Folder::new(), stand_in::rocm_path("10000"));
+    let mut cc = folder.command("cc", "-o hip -Wl,--allow-shlib-undefined");
+    cc.arg(format!("{ROOT}/tests/stat/hip.c"))
+        .arg(format!("-Wl,-rpath,{}", rocm.join("lib").display()));
+    run(cc.arg(rocm.join("lib/libhsa-runtime64.so.1")).arg(rocm.join("lib/libamdhip64.so")))
+        .succeeded();
+    let stat = |arguments: &str| {
+        let script = format!(r#""$STAT" --json -o out.json {arguments}"#);
+        let topology = ("STAND_IN_TOPOLOGY", "/sys/class/kfd/kfd/topology/nodes");
+        run(with_gpus(&folder, &script).env("ROCM_PATH", &rocm).envs([topology])).succeeded();
+        folder.json("out.json")
+    };
+
+    let classic = stat(&format!("-i '{ROOT}/tests/samples/pmc-classic.txt' ./hip"));
+    assert_eq!(
+        ["Wavefronts", "VALUInsts"].map(|name| real(&classic["totals"], name)),
+        [4000.0, 8.0]
+    );
+    assert!(each(&classic["totals"]).all(|value| value["value"].is_number()), "{classic}");
+
+    folder.write("both", "gpu: 0, 1\npmc: SQ_WAVES faults");
+    let both = stat("-i both ./hip");
+    assert_eq!(names(&both["totals"]), ["SQ_WAVES:device=0", "SQ_WAVES:device=1", "faults"]);
+    assert_eq!(real(&both["totals"], "SQ_WAVES:device=1"), 500.0);
+
+    let marked = stat("--markers -e SQ_WAVES ./hip");
+    assert_eq!(real(&region(&marked, &["second"])["values"], "SQ_WAVES"), 3000.0);
+    assert_eq!(real(&marked["totals"], "SQ_WAVES"), 4000.0);
+
+    let idle = stat("-e SQ_WAVES true");
+    assert_eq!(idle["totals"][0]["status"], "not_counted");
+    assert_has(&idle["notes"].to_string(), &["did not use the GPU"]);
+}

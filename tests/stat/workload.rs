@@ -1,0 +1,49 @@
+//! This test binary is also the measured program: `stat --act pages=1000 sleep=20`.
+
+use std::time::Duration;
+
+use crate::support::{run_instructions, touch_pages};
+
+pub const FLAG: &str = "--act";
+
+/// The most page faults that it takes beyond those it is told to.
+pub const OWN_FAULTS: u64 = 600;
+
+// Before `main`, so that the test harness adds no threads and no output.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ACT_IF_ASKED: extern "C" fn() = act_if_asked;
+
+extern "C" fn act_if_asked() {
+    let mut words = std::env::args().skip(1);
+    if words.next().as_deref() != Some(FLAG) {
+        return;
+    }
+    for word in words {
+        let (act, text) = word.split_once('=').unwrap_or((&word, ""));
+        let number = || text.parse::<usize>().unwrap();
+        let rank = || std::env::var("OMPI_COMM_WORLD_RANK").unwrap().parse::<usize>().unwrap();
+        match act {
+            "pages" => touch_pages(number()),
+            "pages-by-rank" => touch_pages(number() * (rank() + 1)),
+            "thread-pages" => {
+                std::thread::scope(|threads| _ = threads.spawn(|| touch_pages(number())))
+            }
+            "loop" => run_instructions(number() as u64),
+            "sleep" => std::thread::sleep(Duration::from_millis(number() as u64)),
+            "push" => hwcounters::region::push(text),
+            "pop" => hwcounters::region::pop().unwrap(),
+            "mark" => hwcounters::region::mark(text),
+            "say" => println!("ready"),
+            "listen" => _ = std::io::stdin().read_line(&mut String::new()).unwrap(),
+            "abort" => std::process::abort(),
+            _ => panic!("unknown act {act}"),
+        }
+    }
+    std::process::exit(0);
+}
+
+#[track_caller]
+pub fn assert_faults(measured: Option<u64>, touched: u64) {
+    crate::support::assert_near(measured, touched + OWN_FAULTS / 2, OWN_FAULTS / 2);
+}
