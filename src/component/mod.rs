@@ -7,6 +7,7 @@ mod native;
 mod request;
 
 pub use crate::event::Sample;
+pub(crate) use native::Computed;
 pub use native::{Device, Mapping, Native};
 pub use request::{Domain, Options, Overflow, Query, Request, Target};
 pub(crate) use request::{OverflowHandler, Watch};

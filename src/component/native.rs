@@ -23,6 +23,12 @@ impl Native {
         Self { info, conversion, payload: Arc::new(payload) }
     }
 
+    /// An event that the library computes from others of the same component. Unlike a ratio that
+    /// a source gives, it is right for any interval and for sums of intervals.
+    pub(crate) fn computed(info: EventInfo, formula: String, qualifiers: String) -> Self {
+        Self::new(info, Computed { formula, qualifiers })
+    }
+
     /// Sets what one raw step is worth in the event's unit. It is applied after subtracting.
     #[must_use]
     pub fn with_scale(mut self, scale: f64) -> Self {
@@ -47,6 +53,12 @@ impl Native {
     pub fn payload<T: Any>(&self) -> Option<&T> {
         self.payload.downcast_ref()
     }
+}
+
+/// A formula as in [`Mapping::new`], and what to append to each name in it.
+pub(crate) struct Computed {
+    pub(crate) formula: String,
+    pub(crate) qualifiers: String,
 }
 
 /// A preset's definition in terms of one component's native events.

@@ -1,7 +1,7 @@
 //! From a name to a formula over native events.
 
 use super::{Description, Registry};
-use crate::component::{Native, Options};
+use crate::component::{Computed, Native, Options};
 use crate::event::name::{Qualified, split_component};
 use crate::presets::formula::Formula;
 use crate::{Error, ErrorKind, EventInfo, Preset, Result};
@@ -17,10 +17,6 @@ pub(crate) struct Resolved {
 }
 
 impl Resolved {
-    fn native(owned: Owned) -> Self {
-        Self { info: owned.1.info.clone(), formula: Formula::Operand(owned), text: None }
-    }
-
     /// A computed event is as wide, as slow and as doubtful as any of its operands.
     pub(super) fn computed(mut info: EventInfo, formula: Formula<Owned>, text: String) -> Self {
         let operands = formula.operands();
@@ -67,9 +63,11 @@ impl Registry {
             (Some(preset), _) => self.resolve_preset(preset, qualified, only, options).map(Some),
             (None, Some(at)) => self.resolve_in(at, name, options).and_then(|found| match found {
                 None => self.components[at].check().map(|()| None),
-                Some(owned) => Ok(Some(Resolved::native(owned))),
+                Some(owned) => self.resolve_native(owned, options).map(Some),
             }),
-            (None, None) => self.resolve_anywhere(name, options).map(|n| n.map(Resolved::native)),
+            (None, None) => self.resolve_anywhere(name, options).and_then(|found| {
+                found.map(|owned| self.resolve_native(owned, options)).transpose()
+            }),
         };
         resolved
             .map_err(|error| error.about(written.trim()))?
@@ -82,6 +80,30 @@ impl Registry {
             component.name().clone_into(&mut native.info.component);
             (at, native)
         }))
+    }
+
+    /// A native event as it is or, if it is computed, as its formula.
+    fn resolve_native(&self, (at, native): Owned, options: &Options) -> Result<Resolved> {
+        let info = native.info.clone();
+        let Some(Computed { formula: text, qualifiers }) = native.payload() else {
+            return Ok(Resolved { info, formula: Formula::Operand((at, native)), text: None });
+        };
+        Ok(Resolved::computed(info, self.formula_in(at, text, qualifiers, options)?, text.clone()))
+    }
+
+    /// A formula over one component's events, with `suffix` after each name.
+    fn formula_in(
+        &self,
+        at: usize,
+        text: &str,
+        suffix: &str,
+        options: &Options,
+    ) -> Result<Formula<Owned>> {
+        Formula::parse(text).map_err(Error::invalid)?.substitute(&mut |name| {
+            let missing = || Error::unavailable(format!("it needs {name}, which is missing here"));
+            let native = self.resolve_in(at, &format!("{name}{suffix}"), options)?;
+            native.map(Formula::Operand).ok_or_else(missing)
+        })
     }
 
     /// The first component wins outright, so that a CPU event never loads a GPU library.
@@ -153,13 +175,7 @@ impl Registry {
         options: &Options,
     ) -> Result<Resolved> {
         let mapping = self.components[at].map(preset.name, suffix, options)?;
-        let formula =
-            Formula::parse(&mapping.formula).map_err(Error::invalid)?.substitute(&mut |name| {
-                let missing =
-                    || Error::unavailable(format!("it needs {name}, which is missing here"));
-                let native = self.resolve_in(at, &format!("{name}{suffix}"), options)?;
-                native.map(Formula::Operand).ok_or_else(missing)
-            })?;
+        let formula = self.formula_in(at, &mapping.formula, suffix, options)?;
         let mut info = EventInfo::new(preset.name, preset.description);
         info = info.with_unit(preset.unit).with_kind(preset.kind);
         info.caveat = mapping.caveat;
