@@ -30,13 +30,9 @@ fn an_unmodified_program_gets_totals_and_roctx_regions() {
         cc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/amd/stand_in/program.c"))
             .arg("-o")
             .arg(&program);
+        cc.arg("-Wl,--no-as-needed");
         cc.args(["libamdhip64.so", "libhsa-runtime64.so.1"].map(|name| lib.join(name)));
-        assert!(
-            cc.arg(format!("-Wl,--no-as-needed,-rpath,{}", lib.display()))
-                .status()
-                .unwrap()
-                .success()
-        );
+        assert!(cc.arg(format!("-Wl,-rpath,{}", lib.display())).status().unwrap().success());
         set_var("ROCM_PATH", rocm_path(sdk));
         set_var("HIP_VISIBLE_DEVICES", "1,0");
 
@@ -47,9 +43,7 @@ fn an_unmodified_program_gets_totals_and_roctx_regions() {
         let marked = stat(&["--markers", "-e", events, "--", program]);
         assert_eq!(numbers(&marked["totals"]), whole);
         assert_eq!(marked["regions"][0]["path"][0], "solve");
-        let in_range = numbers(&marked["regions"][0]["values"]);
-        assert_eq!((in_range[1], in_range[3]), (Some(64.0), Some(4096.0)));
-        assert!([None, Some(10.0)].contains(&in_range[2]), "{marked}");
+        assert_eq!(numbers(&marked["regions"][0]["values"]), [0.0, 64.0, 10.0, 4096.0].map(Some));
     });
 }
 

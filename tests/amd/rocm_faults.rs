@@ -139,7 +139,11 @@ fn a_busy_gpu_refuses_and_the_other_gpus_roll_back() {
         let mut second = machine.set("SQ_WAVES:device=0 TCC_HIT:device=1").unwrap();
         assert_says(&second.start().unwrap_err(), Busy, &["stop it first"]);
         assert_eq!(machine.hip.gpus_counting(), 1);
+        let mut ratio = machine.set("SQ_WAVES:device=1 TCC_HIT_max:device=1").unwrap();
         first.stop().unwrap();
+        ratio.start().unwrap();
+        assert_says(&first.start().unwrap_err(), Busy, &["ratio"]);
+        drop(ratio);
         second.start().unwrap();
         assert_eq!(machine.hip.gpus_counting(), 2);
     });

@@ -5,25 +5,28 @@ use std::collections::{BTreeMap, HashMap};
 use super::growth::{self, Growth, Operand};
 use crate::amd::sdk::sys::{CounterInfo, Dimension, Id};
 use crate::event::name::strip_prefix;
+use crate::presets::formula::Formula;
 use crate::{Error, Kind, Result};
 
-const WAVES: &str = "SQ_WAVES";
-
-/// Name, description, and the counter that is divided by the wavefronts. We do the dividing even
-/// where the SDK could, so that these sets can share a GPU and need no restart.
-const PER_WAVEFRONT: [(&str, &str, &str); 3] = [
-    ("VALUInsts", "Vector ALU instructions per wavefront", "SQ_INSTS_VALU"),
-    ("SALUInsts", "Scalar ALU instructions per wavefront", "SQ_INSTS_SALU"),
-    ("SFetchInsts", "Scalar memory instructions per wavefront", "SQ_INSTS_SMEM"),
+/// The SDK defines these just so, on the GPUs for which it still has them.
+const CLASSIC: [(&str, Kind, &str, &str); 4] = [
+    ("Wavefronts", Kind::Counter, "SQ_WAVES", "Wavefronts launched"),
+    ("VALUInsts", Kind::Ratio, "SQ_INSTS_VALU/SQ_WAVES", "Vector ALU instructions per wavefront"),
+    ("SALUInsts", Kind::Ratio, "SQ_INSTS_SALU/SQ_WAVES", "Scalar ALU instructions per wavefront"),
+    (
+        "SFetchInsts",
+        Kind::Ratio,
+        "SQ_INSTS_SMEM/SQ_WAVES",
+        "Scalar memory instructions per wavefront",
+    ),
 ];
-const WAVEFRONTS: &str = "Wavefronts";
 const IN_KIB: [&str; 4] = ["FETCH_SIZE", "WRITE_SIZE", "FetchSize", "WriteSize"];
 const BLOCKS: [&str; 12] =
     ["SQ_", "SQC_", "SPI_", "TA_", "TD_", "TCP_", "TCC_", "TCA_", "GL2C_", "GRBM_", "CPC_", "CPF_"];
 
 /// Whether a name is AMD's, as far as can be told without the SDK.
 pub(super) fn is_well_known(name: &str) -> bool {
-    let mut named = PER_WAVEFRONT.iter().map(|(name, ..)| name).chain(&IN_KIB).chain(&[WAVEFRONTS]);
+    let mut named = CLASSIC.iter().map(|(name, ..)| name).chain(&IN_KIB);
     named.any(|known| known.eq_ignore_ascii_case(name))
         || BLOCKS.iter().any(|block| strip_prefix(name, block).is_some())
 }
@@ -33,10 +36,15 @@ pub(super) struct Entry {
     pub(super) name: String,
     pub(super) description: String,
     pub(super) kind: Kind,
-    pub(super) counter: Id,
-    /// What the counter is divided by, for a ratio that we compute.
-    pub(super) divisor: Option<Id>,
+    pub(super) origin: Origin,
     pub(super) dimensions: Vec<Dimension>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Origin {
+    Sdk(Id),
+    /// Over other entries, for the library to compute.
+    Formula(String),
 }
 
 impl Entry {
@@ -60,21 +68,20 @@ impl Catalogue {
             counters.iter().map(|counter| (&*counter.name, counter)).collect();
         let mut entries: BTreeMap<_, _> =
             counters.iter().map(|c| (&*c.name, from_sdk(c, &by_name))).collect();
-        if let Some(waves) = by_name.get(WAVES) {
-            let classic = |name: &str, description: &str, counter, divisor: Option<Id>| Entry {
-                name: name.to_owned(),
-                description: description.to_owned(),
-                kind: divisor.map_or(Kind::Counter, |_| Kind::Ratio),
-                counter,
-                divisor,
-                dimensions: Vec::new(),
-            };
-            entries.insert(WAVEFRONTS, classic(WAVEFRONTS, "Wavefronts launched", waves.id, None));
-            for (name, description, dividend) in PER_WAVEFRONT {
-                let entry = |dividend: &&CounterInfo| {
-                    (name, classic(name, description, dividend.id, Some(waves.id)))
-                };
-                entries.extend(by_name.get(dividend).map(entry));
+        for counter in &counters {
+            let is_ratio = entries[&*counter.name].kind == Kind::Ratio;
+            let formula = is_ratio.then(|| over_totals(&counter.formula, &entries)).flatten();
+            if let Some((formula, entry)) = formula.zip(entries.get_mut(&*counter.name)) {
+                (entry.origin, entry.dimensions) = (Origin::Formula(formula), Vec::new());
+            }
+        }
+        for (name, kind, formula, description) in CLASSIC {
+            if formula.split('/').all(|operand| by_name.contains_key(operand)) {
+                let (description, origin) = (description.into(), Origin::Formula(formula.into()));
+                entries.insert(
+                    name,
+                    Entry { name: name.into(), description, kind, origin, dimensions: Vec::new() },
+                );
             }
         }
         let mut catalogue = BTreeMap::<_, Vec<_>>::new();
@@ -98,6 +105,31 @@ impl Catalogue {
     }
 }
 
+/// A ratio's formula in the library's syntax, if it needs only totals of counters. Computed by
+/// the library, it holds for any interval; computed by the SDK, only from the counters' start.
+fn over_totals(formula: &str, entries: &BTreeMap<&str, Entry>) -> Option<String> {
+    let counter = |name: &str| entries.get(name).filter(|entry| entry.kind == Kind::Counter);
+    let formula: String = formula.split_whitespace().collect();
+    let mut pieces = formula.split("reduce(");
+    let mut text = pieces.next()?.to_owned();
+    let mut without_sums = text.clone();
+    for piece in pieces {
+        let (summed, rest) = piece.split_once(",sum)")?;
+        text += &format!("{}{rest}", counter(summed)?.name);
+        without_sums += &format!("1{rest}");
+    }
+    // The SDK would apply the formula to each instance of the other names, where we would sum.
+    let is_single = |name: &str| {
+        counter(name).is_some_and(|entry| entry.dimensions.iter().all(|d| d.size <= 1))
+    };
+    Formula::parse(&without_sums)
+        .ok()?
+        .operands()
+        .iter()
+        .all(|name| is_single(name))
+        .then_some(text)
+}
+
 fn from_sdk(counter: &CounterInfo, by_name: &HashMap<&str, &CounterInfo>) -> Entry {
     let operand = |name: &str| match by_name.get(name) {
         None => Operand::Known(Growth::Other),
@@ -119,8 +151,7 @@ fn from_sdk(counter: &CounterInfo, by_name: &HashMap<&str, &CounterInfo>) -> Ent
         name: counter.name.clone(),
         description,
         kind,
-        counter: counter.id,
-        divisor: None,
+        origin: Origin::Sdk(counter.id),
         dimensions,
     }
 }
@@ -129,16 +160,47 @@ fn from_sdk(counter: &CounterInfo, by_name: &HashMap<&str, &CounterInfo>) -> Ent
 mod tests {
     use super::*;
 
-    #[test]
-    fn names_that_differ_only_in_case_stay_apart() {
-        let counter = |name: &str| CounterInfo {
+    fn counter(name: &str, formula: &str, instances: usize) -> CounterInfo {
+        CounterInfo {
             id: Id::default(),
             name: name.into(),
             description: String::new(),
-            formula: String::new(),
+            formula: formula.into(),
             is_constant: false,
-            dimensions: Vec::new(),
-        };
+            dimensions: vec![Dimension {
+                id: 7,
+                name: "DIMENSION_INSTANCE".into(),
+                size: instances,
+            }],
+        }
+    }
+
+    #[test]
+    fn only_ratios_of_totals_are_taken_from_the_sdk() {
+        for (formula, ours) in [
+            ("100*reduce(HIT, sum)/(HIT_sum + reduce(MISS,sum))", Some("100*HIT/(HIT_sum+MISS)")),
+            ("HIT/MISS", None),
+            ("HIT_sum/reduce(MISS,max)", None),
+            ("reduce(HIT,max)/reduce(MISS,sum)", None),
+            ("reduce(accumulate(HIT,HIGH_RES),sum)/HIT_sum", None),
+            ("select(HIT_sum)/HIT_sum", None),
+            ("HIT_sum/UNKNOWN", None),
+        ] {
+            let mut counters = vec![counter("HIT", "", 16), counter("MISS", "", 16)];
+            counters
+                .extend([counter("HIT_sum", "reduce(HIT,sum)", 1), counter("RATE", formula, 1)]);
+            let catalogue = Catalogue::new(Ok(counters)).unwrap();
+            let taken = match &catalogue.get("RATE").unwrap()[0].origin {
+                Origin::Formula(text) => Some(&**text),
+                Origin::Sdk(_) => None,
+            };
+            assert_eq!(taken, ours, "{formula}");
+        }
+    }
+
+    #[test]
+    fn names_that_differ_only_in_case_stay_apart() {
+        let counter = |name| counter(name, "", 1);
         let catalogue =
             Catalogue::new(Ok(vec![counter("LdsConflict"), counter("LDSConflict")])).unwrap();
         let found = |name| {

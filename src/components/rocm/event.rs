@@ -1,6 +1,6 @@
 //! Event names: `TCC_HIT`, `TCC_HIT[3]`, `TCC_HIT:DIMENSION_XCC=1:device=2`.
 
-use super::catalogue::Entry;
+use super::catalogue::{Entry, Origin};
 use crate::amd::gpus::Gpu;
 use crate::amd::sdk::sys::{Dimension, Id};
 use crate::component::Native;
@@ -17,20 +17,8 @@ pub(super) struct Event {
     pub(super) device: usize,
     pub(super) kind: Kind,
     pub(super) counter: Id,
-    pub(super) divisor: Option<Id>,
     /// Dimensions and positions. The other dimensions are summed.
     pub(super) picks: Vec<(u64, usize)>,
-}
-
-impl Event {
-    pub(super) fn counters(&self) -> impl Iterator<Item = Id> + use<> {
-        std::iter::once(self.counter).chain(self.divisor)
-    }
-
-    /// The SDK computes it from the totals since the counters started, and nothing else can.
-    pub(super) fn is_sdk_ratio(&self) -> bool {
-        self.kind == Kind::Ratio && self.divisor.is_none()
-    }
 }
 
 pub(super) struct Name<'a> {
@@ -96,8 +84,14 @@ impl<'a> Name<'a> {
             .with_remedy(format!("it takes :device=N{accepted}")));
         }
         let info = describe(entry, format!("{name}:device={device}"), gpu);
-        let Entry { kind, counter, divisor, .. } = *entry;
-        Ok(Native::new(info, Event { name, device, kind, counter, divisor, picks }))
+        Ok(match entry.origin.clone() {
+            Origin::Sdk(counter) => {
+                Native::new(info, Event { name, device, kind: entry.kind, counter, picks })
+            }
+            Origin::Formula(formula) => {
+                Native::computed(info, formula, format!(":device={device}"))
+            }
+        })
     }
 
     fn position(

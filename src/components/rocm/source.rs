@@ -4,7 +4,7 @@ use super::event::{self, Event};
 use crate::amd::gpus::Gpu;
 use crate::amd::hip;
 use crate::amd::sdk::session::{Counters, Selection};
-use crate::amd::sdk::sys::{Id, Record, Sdk};
+use crate::amd::sdk::sys::{Record, Sdk};
 use crate::component::{Sample, Source, Target};
 use crate::{Error, ErrorKind, Kind, Result};
 
@@ -63,24 +63,16 @@ pub(super) struct GpuShare {
     counters: &'static Counters,
     device: usize,
     selection: Selection,
-    tallies: Vec<Tally>,
+    /// Each with its position in the request.
+    events: Vec<(usize, Event)>,
     zero_is_doubtful: bool,
     has_joined: bool,
     is_waiting_for_hsa: bool,
     reads: u64,
 }
 
-struct Tally {
-    /// The event's position in the request.
-    at: usize,
-    event: Event,
-    /// The totals of the counter and its divisor when the interval began, and at the last read.
-    origin: [f64; 2],
-    latest: [f64; 2],
-}
-
 impl GpuShare {
-    /// `events` is not empty, and gives each event's position in the request.
+    /// `events` is not empty.
     pub(super) fn new(
         counters: &'static Counters,
         gpu: &Gpu,
@@ -91,12 +83,11 @@ impl GpuShare {
             ErrorKind::DoesNotFit => too_many(counters, &all),
             _ => error,
         })?;
-        let tally = |(at, event)| Tally { at, event, origin: [0.0; 2], latest: [0.0; 2] };
         Ok(Self {
             counters,
             device: all[0].device,
             selection,
-            tallies: events.into_iter().map(tally).collect(),
+            events,
             zero_is_doubtful: event::power_warning(gpu).is_some(),
             has_joined: false,
             is_waiting_for_hsa: false,
@@ -107,47 +98,38 @@ impl GpuShare {
     fn start(&mut self, baseline: &mut [Sample]) -> Result<()> {
         let from_zero = self.counters.join(&self.selection)?;
         self.has_joined = true;
-        self.begin_at_zero(baseline);
-        if !from_zero {
-            self.read(baseline)?;
-            self.rebase(baseline)?;
-        }
-        Ok(())
-    }
-
-    fn begin_at_zero(&mut self, baseline: &mut [Sample]) {
-        for tally in &mut self.tallies {
-            (tally.origin, tally.latest, baseline[tally.at]) =
-                ([0.0; 2], [0.0; 2], Sample::count(0));
-        }
+        if from_zero { Ok(()) } else { self.read(baseline) }
     }
 
     fn read(&mut self, samples: &mut [Sample]) -> Result<()> {
         // An interval that ends with this sample was wanted but never counted. One that only
         // begins with it counts from zero.
         self.reads += 1;
-        let nothing_yet = Sample::count(0).timed(self.reads, 0);
+        let nothing_yet = |event: &Event| match event.kind {
+            Kind::Counter => Sample::count(0).timed(self.reads, 0),
+            _ => Sample::MISSING,
+        };
         let sampled = self.counters.sample(|records| {
-            for tally in &mut self.tallies {
-                let value = tally.update(self.counters.sdk, records);
-                let is_doubtful = self.zero_is_doubtful && value == 0.0;
-                samples[tally.at] = if is_doubtful { nothing_yet } else { sample(value) };
+            for (at, event) in &self.events {
+                samples[*at] = match total(self.counters.sdk, event, records) {
+                    Some(0.0) if self.zero_is_doubtful => nothing_yet(event),
+                    total => total.map_or(Sample::MISSING, sample),
+                };
             }
         })?;
-        self.is_waiting_for_hsa = sampled.is_none();
-        for tally in self.tallies.iter().filter(|_| self.is_waiting_for_hsa) {
-            samples[tally.at] =
-                if tally.event.kind == Kind::Counter { nothing_yet } else { Sample::MISSING };
+        if sampled.is_none() {
+            self.events.iter().for_each(|(at, event)| samples[*at] = nothing_yet(event));
         }
+        self.is_waiting_for_hsa = sampled.is_none();
         Ok(())
     }
 
+    /// The SDK computes ratios from the totals since the counters started.
     fn rebase(&mut self, baseline: &mut [Sample]) -> Result<()> {
-        if self.tallies.iter().any(|tally| tally.event.is_sdk_ratio()) {
+        if self.events.iter().any(|(_, event)| event.kind == Kind::Ratio) {
             self.counters.restart(&self.selection)?;
-            self.begin_at_zero(baseline);
+            self.events.iter().for_each(|(at, _)| baseline[*at] = Sample::count(0));
         }
-        self.tallies.iter_mut().for_each(|tally| tally.origin = tally.latest);
         Ok(())
     }
 
@@ -164,29 +146,12 @@ impl Drop for GpuShare {
     }
 }
 
-impl Tally {
-    /// The event's value, or NaN if the records do not hold it.
-    fn update(&mut self, sdk: &Sdk, records: &[Record]) -> f64 {
-        let total = |counter: Id| {
-            let is_wanted = |record: &&Record| {
-                sdk.counter_of(record).is_some_and(|its| its.is_same_counter(counter))
-                    && self
-                        .event
-                        .picks
-                        .iter()
-                        .all(|&(along, at)| sdk.position_of(record, along) == Some(at))
-            };
-            records
-                .iter()
-                .filter(is_wanted)
-                .map(|record| record.value)
-                .reduce(|a, b| a + b)
-                .unwrap_or(f64::NAN)
-        };
-        let Some(divisor) = self.event.divisor else { return total(self.event.counter) };
-        self.latest = [total(self.event.counter), total(divisor)];
-        (self.latest[0] - self.origin[0]) / (self.latest[1] - self.origin[1])
-    }
+fn total(sdk: &Sdk, event: &Event, records: &[Record]) -> Option<f64> {
+    let is_wanted = |record: &&Record| {
+        sdk.counter_of(record).is_some_and(|counter| counter.is_same_counter(event.counter))
+            && event.picks.iter().all(|&(along, at)| sdk.position_of(record, along) == Some(at))
+    };
+    records.iter().filter(is_wanted).map(|record| record.value).reduce(|a, b| a + b)
 }
 
 /// The SDK gives even plain counts as doubles.
@@ -195,8 +160,8 @@ fn sample(value: f64) -> Sample {
 }
 
 fn select(counters: &Counters, events: &[&Event]) -> Result<Selection> {
-    let from_zero = events.iter().any(|event| event.is_sdk_ratio());
-    counters.select(events.iter().flat_map(|event| event.counters()).collect(), from_zero)
+    let from_zero = events.iter().any(|event| event.kind == Kind::Ratio);
+    counters.select(events.iter().map(|event| event.counter).collect(), from_zero)
 }
 
 /// The refusal of a set, with a split into sets that the SDK accepts.
