@@ -1,6 +1,6 @@
 //! One thread's stack of open regions.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,51 +26,62 @@ pub(super) const UNIQUE: Tag = 1 << 62;
 const MAX_DEPTH: usize = 128;
 const CHORE_PERIOD_NS: u64 = 1_000_000_000;
 
-thread_local! {
+enum Slot {
+    Empty,
+    /// A call has taken the lane out.
+    Busy,
     // Freed by `retire`, not by a destructor of Rust's: those run before the exit handlers, and
     // in no fixed order with other thread-locals, and all of these may still end regions.
-    static LANE: RefCell<Option<ManuallyDrop<Box<Lane>>>> = const { RefCell::new(None) };
+    Ready(ManuallyDrop<Box<Lane>>),
 }
+
+thread_local!(static LANE: Cell<Slot> = const { Cell::new(Slot::Empty) });
 
 /// Runs `act` on the calling thread's lane. It gives `None`, having done nothing, if another copy
 /// of the library records for this one, or if this call interrupts another on the same thread:
 /// from a signal handler, or from a vendor's library that we called.
 #[inline(always)]
 pub(super) fn with<T>(act: impl FnOnce(&mut Lane) -> T) -> Option<T> {
-    LANE.with(|cell| {
-        let mut lane = cell.try_borrow_mut().ok()?;
-        match &mut *lane {
-            Some(lane) if lane.thread.is_current() => Some(act(lane)),
-            stale => renew(stale).map(act),
-        }
-    })
+    let mut lane = match LANE.replace(Slot::Busy) {
+        Slot::Ready(lane) if lane.thread.is_current() => lane,
+        other => renew(other)?,
+    };
+    let outcome = act(&mut lane);
+    LANE.replace(Slot::Ready(lane));
+    Some(outcome)
 }
 
 #[cold]
-fn renew(slot: &mut Option<ManuallyDrop<Box<Lane>>>) -> Option<&mut Lane> {
-    if bridge::recorder().is_some() {
+fn renew(old: Slot) -> Option<ManuallyDrop<Box<Lane>>> {
+    if matches!(old, Slot::Busy) || bridge::recorder().is_some() {
+        LANE.set(old);
         return None;
     }
     let mut lane = Box::new(Lane::new(Session::get()));
-    if let Some(parents) = slot.take().map(ManuallyDrop::into_inner) {
+    if let Slot::Ready(parents) = old {
         // In a forked child. The regions that were open are the parent's, but may still be ended.
+        let parents = ManuallyDrop::into_inner(parents);
         let hollow = |frame: &Frame| Frame { place: ROOT, nest: ROOT, ..*frame };
         lane.stack.extend(parents.stack.iter().map(hollow));
         (lane.excess, lane.last_tag) = (parents.excess, parents.last_tag);
     }
     sys::hooks::call_at_thread_exit();
-    Some(slot.insert(ManuallyDrop::new(lane)))
+    Some(ManuallyDrop::new(lane))
 }
 
 /// Whether the calling thread is in the middle of a region call.
 pub(super) fn is_busy() -> bool {
-    LANE.with(|cell| cell.try_borrow_mut().is_err())
+    let slot = LANE.replace(Slot::Busy);
+    let is_busy = matches!(slot, Slot::Busy);
+    LANE.set(slot);
+    is_busy
 }
 
 /// Closes the counters of a thread that is exiting.
 pub(super) fn retire() {
-    let lane = LANE.with(|cell| cell.try_borrow_mut().ok()?.take()).map(ManuallyDrop::into_inner);
-    if let Some(mut lane) = lane.filter(|lane| lane.thread.is_current()) {
+    let Slot::Ready(lane) = LANE.replace(Slot::Empty) else { return };
+    let mut lane = ManuallyDrop::into_inner(lane);
+    if lane.thread.is_current() {
         for frame in lane.stack.iter().filter(|frame| frame.is_recorded()) {
             lane.session.abandon(lane.paths[frame.place].node, frame.ticket);
         }

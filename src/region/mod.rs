@@ -40,6 +40,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::{Error, ErrorKind, Result};
 use bridge::{Call, FAILED, record};
 use lane::{PUSHED, Tag, UNIQUE};
+pub(crate) use sys::clock::now_ns;
 
 /// Begins a region, which ends when the guard is dropped.
 ///
@@ -163,13 +164,6 @@ fn end_tagged(tag: Tag) -> u64 {
 #[inline(always)]
 fn checked(outcome: u64, describe: impl FnOnce() -> String) -> Result<()> {
     if outcome == FAILED { Err(Error::invalid(describe())) } else { Ok(()) }
-}
-
-/// The clock of regions and traces, which all processes of a machine share.
-#[inline(always)]
-pub(crate) fn now_ns() -> u64 {
-    let now = nix::time::clock_gettime(nix::time::ClockId::CLOCK_MONOTONIC);
-    now.map_or(0, |now| now.tv_sec() as u64 * 1_000_000_000 + now.tv_nsec() as u64)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,57 +1,22 @@
 //! A made-up machine with the stand-in for ROCm, built from `stand_in/`.
 
+mod build;
+
 use std::ffi::c_int;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use hwcounters::{EventSet, Host, Registry, Result};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
 use crate::isolate::{isolated, set_var};
+pub use build::rocm_path;
 
 /// The SDK of ROCm 6.4, 7.0 and 7.2.
 pub const SDKS: [&str; 3] = ["600", "10000", "10100"];
 pub const MI210: u32 = 90010;
 pub const MI300: u32 = 90402;
 pub const RADEON_9070: u32 = 120001;
-
-/// A ROCm folder with this version of the SDK. It is built again when the sources change.
-pub fn rocm_path(version: &str) -> PathBuf {
-    use std::hash::{Hash, Hasher};
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/amd/stand_in");
-    let mut hash = std::hash::DefaultHasher::new();
-    ["abi.h", "gpu.h", "sdk.c", "runtime.c"]
-        .map(|file| fs::read(sources.join(file)).unwrap())
-        .hash(&mut hash);
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let root = cache.join(format!("rocm-stand-in-{version}-{:x}", hash.finish()));
-    if !root.exists() {
-        fs::create_dir_all(cache).unwrap();
-        let draft = tempfile::tempdir_in(cache).unwrap();
-        let lib = draft.path().join("lib");
-        fs::create_dir(&lib).unwrap();
-        let sdk = format!("librocprofiler-sdk.so.{}", version.parse::<u32>().unwrap() / 10_000);
-        let build = |name: &str, inputs: &[&str]| {
-            let mut cc = Command::new("cc");
-            cc.current_dir(&sources).args([
-                "-shared",
-                "-fPIC",
-                "-Wall",
-                &format!("-DSDK_VERSION={version}"),
-            ]);
-            cc.arg(format!("-Wl,-soname,{name}")).arg("-o").arg(lib.join(name)).arg("-L").arg(&lib);
-            assert!(cc.args(inputs).status().unwrap().success());
-        };
-        build(&sdk, &["sdk.c", "-ldl"]);
-        build("libhsa-runtime64.so.1", &["runtime.c", "-ldl", "-Wl,-rpath,$ORIGIN"]);
-        build("libamdhip64.so", &["-Wl,--no-as-needed,-rpath,$ORIGIN", "-l:libhsa-runtime64.so.1"]);
-        std::os::unix::fs::symlink(sdk, lib.join("librocprofiler-sdk.so")).unwrap();
-        // It fails if another test has got there first.
-        let _ = fs::rename(draft.path(), &root);
-    }
-    root
-}
 
 /// The program's view of the stand-in HIP runtime.
 pub struct Runtime(Library);

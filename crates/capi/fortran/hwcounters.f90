@@ -6,8 +6,7 @@
 module hwcounters
   use, intrinsic :: iso_c_binding
   implicit none
-  private :: to_c, from_c, report, c_region_push, c_region_pop, c_region_end, c_region_depth
-  private :: c_region_start, c_region_stop, c_region_mark, c_region_flush
+  private :: to_c, from_c, report
 
   include "f90papi.h"
 
@@ -149,35 +148,6 @@ module hwcounters
     end function
     subroutine PAPI_shutdown() bind(c, name="PAPI_shutdown")
     end subroutine
-    integer(c_int) function c_region_push(name) bind(c, name="hwcounters_region_push")
-      import
-      character(kind=c_char), intent(in) :: name(*)
-    end function
-    integer(c_int) function c_region_pop() bind(c, name="hwcounters_region_pop")
-      import
-    end function
-    integer(c_int) function c_region_end(name) bind(c, name="hwcounters_region_end")
-      import
-      character(kind=c_char), intent(in) :: name(*)
-    end function
-    integer(c_int) function c_region_depth() bind(c, name="hwcounters_region_depth")
-      import
-    end function
-    integer(c_int64_t) function c_region_start(name) bind(c, name="hwcounters_region_start")
-      import
-      character(kind=c_char), intent(in) :: name(*)
-    end function
-    integer(c_int) function c_region_stop(range) bind(c, name="hwcounters_region_stop")
-      import
-      integer(c_int64_t), value :: range
-    end function
-    integer(c_int) function c_region_mark(name) bind(c, name="hwcounters_region_mark")
-      import
-      character(kind=c_char), intent(in) :: name(*)
-    end function
-    integer(c_int) function c_region_flush() bind(c, name="hwcounters_region_flush")
-      import
-    end function
   end interface
 
 contains
@@ -322,56 +292,103 @@ contains
   subroutine hwcounters_region_push(name, status)
     character(len=*), intent(in) :: name
     integer, intent(out), optional :: status
-    call report(c_region_push(to_c(name)), status)
+    interface
+      integer(c_int) function in_c(name) bind(c, name="hwcounters_region_push")
+        import
+        character(kind=c_char), intent(in) :: name(*)
+      end function
+    end interface
+    call report(in_c(to_c(name)), status)
   end subroutine
 
   subroutine hwcounters_region_pop(status)
     integer, intent(out), optional :: status
-    call report(c_region_pop(), status)
+    interface
+      integer(c_int) function in_c() bind(c, name="hwcounters_region_pop")
+        import
+      end function
+    end interface
+    call report(in_c(), status)
   end subroutine
 
   subroutine hwcounters_region_end(name, status)
     character(len=*), intent(in) :: name
     integer, intent(out), optional :: status
-    call report(c_region_end(to_c(name)), status)
+    interface
+      integer(c_int) function in_c(name) bind(c, name="hwcounters_region_end")
+        import
+        character(kind=c_char), intent(in) :: name(*)
+      end function
+    end interface
+    call report(in_c(to_c(name)), status)
   end subroutine
 
   integer function hwcounters_region_depth()
-    hwcounters_region_depth = c_region_depth()
+    interface
+      integer(c_int) function in_c() bind(c, name="hwcounters_region_depth")
+        import
+      end function
+    end interface
+    hwcounters_region_depth = in_c()
   end function
 
   integer(c_int64_t) function hwcounters_region_start(name)
     character(len=*), intent(in) :: name
-    hwcounters_region_start = c_region_start(to_c(name))
+    interface
+      integer(c_int64_t) function in_c(name) bind(c, name="hwcounters_region_start")
+        import
+        character(kind=c_char), intent(in) :: name(*)
+      end function
+    end interface
+    hwcounters_region_start = in_c(to_c(name))
   end function
 
   subroutine hwcounters_region_stop(range, status)
     integer(c_int64_t), intent(in) :: range
     integer, intent(out), optional :: status
-    call report(c_region_stop(range), status)
+    interface
+      integer(c_int) function in_c(range) bind(c, name="hwcounters_region_stop")
+        import
+        integer(c_int64_t), value :: range
+      end function
+    end interface
+    call report(in_c(range), status)
   end subroutine
 
   subroutine hwcounters_region_mark(name, status)
     character(len=*), intent(in) :: name
     integer, intent(out), optional :: status
-    call report(c_region_mark(to_c(name)), status)
+    interface
+      integer(c_int) function in_c(name) bind(c, name="hwcounters_region_mark")
+        import
+        character(kind=c_char), intent(in) :: name(*)
+      end function
+    end interface
+    call report(in_c(to_c(name)), status)
   end subroutine
 
   subroutine hwcounters_region_flush(status)
     integer, intent(out), optional :: status
-    call report(c_region_flush(), status)
+    interface
+      integer(c_int) function in_c() bind(c, name="hwcounters_region_flush")
+        import
+      end function
+    end interface
+    call report(in_c(), status)
   end subroutine
 
   ! Regions under ROCTX's names. Push and pop give the level, from 0; pop gives -1 if none is open.
   integer function roctxRangePush(name)
     character(len=*), intent(in) :: name
-    roctxRangePush = c_region_depth()
+    roctxRangePush = hwcounters_region_depth()
     call hwcounters_region_push(name)
   end function
 
   integer function roctxRangePop()
+    integer :: status
     roctxRangePop = -1
-    if (c_region_pop() == 0) roctxRangePop = c_region_depth()
+    call hwcounters_region_pop(status)
+    if (status == 0) roctxRangePop = hwcounters_region_depth()
   end function
 
   integer(c_int64_t) function roctxRangeStart(name)

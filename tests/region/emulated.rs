@@ -1,0 +1,66 @@
+//! Hardware events, with the exact counts of the emulated PMU.
+
+use hwcounters::region;
+
+use crate::run::run;
+use crate::support::{assert_near, run_instructions};
+
+fn work() {
+    let outer = region("outer");
+    for count in [1_000_000, 3_000_000] {
+        let _inner = region("inner");
+        run_instructions(count);
+    }
+    let (late, range) = (region("late"), region::start("range"));
+    drop(outer);
+    run_instructions(2_000_000);
+    drop(late);
+    region::stop(range).unwrap();
+}
+
+#[test]
+#[ignore = "needs tests/rig/pmu-vm"]
+fn instructions_are_counted_by_path() {
+    let file = run(&[("HWCOUNTERS_EVENTS", "PAPI_TOT_INS,PAPI_TOT_CYC")], work).quietly().file();
+    let value = |path, key: &str| file.region(path)["values"][0][key].as_u64();
+    assert_near(value("outer/inner", "value"), 4_000_300, 300);
+    assert_near(value("outer/inner", "min"), 1_000_150, 150);
+    assert_near(value("outer/inner", "max"), 3_000_150, 150);
+    assert_near(value("outer", "value"), 4_010_000, 10_000);
+    assert_near(value("outer/late", "value"), 2_010_000, 10_000);
+    assert_near(value("range", "value"), 2_010_000, 10_000);
+    assert_near(file.0["totals"][0]["value"].as_u64(), 6_020_000, 20_000);
+}
+
+/// More than the seven counters.
+const TOO_MANY: (&str, &str) =
+    ("HWCOUNTERS_EVENTS", "r08 r08:u r08:uk r08:k r11 r11:uk r11:k instructions:uk instructions:k");
+
+#[test]
+#[ignore = "needs tests/rig/pmu-vm"]
+fn events_that_do_not_fit_are_named_and_the_first_ones_counted() {
+    let run = run(&[TOO_MANY], work).succeeded();
+    assert!(run.warnings()[0].contains("HWCOUNTERS_MULTIPLEX"), "{}", run.stderr);
+    let file = run.file();
+    let values = file.region("outer/inner")["values"].as_array().unwrap();
+    assert_near(values[0]["value"].as_u64(), 4_001_000, 1000);
+    assert_eq!(
+        values.iter().filter(|value| value["value"].is_null()).count(),
+        run.warnings().len()
+    );
+}
+
+#[test]
+#[ignore = "needs tests/rig/pmu-vm"]
+fn multiplexed_calls_too_short_for_a_turn_still_add_up_to_an_estimate() {
+    let run = run(&[TOO_MANY, ("HWCOUNTERS_MULTIPLEX", "1")], || {
+        for _ in 0..500 {
+            let _short = region("short");
+            run_instructions(400_000);
+        }
+    });
+    let file = run.quietly().file();
+    let value = &file.region("short")["values"][0];
+    assert!(value["status"] == "estimated" && value["coverage"].as_f64() < Some(1.0), "{value}");
+    assert_near(value["value"].as_u64(), 200_000_000, 6_000_000);
+}

@@ -1,0 +1,21 @@
+//! Regions, markers and traces, through the files that whole processes leave behind.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod counting;
+mod emulated;
+mod exits;
+mod faults;
+mod format;
+#[cfg(feature = "cli")]
+mod gpus;
+#[cfg(feature = "cli")]
+mod languages;
+#[cfg(feature = "cli")]
+mod markers;
+#[cfg(feature = "cli")]
+mod program;
+mod run;
+#[cfg(feature = "cli")]
+mod traces;
