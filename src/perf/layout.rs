@@ -66,6 +66,10 @@ impl<'a> Layout<'a> {
             let cpus = draft.members[0].encoding.cpus.as_deref().unwrap_or(&[0]);
             let sites: Vec<_> = cpus.iter().map(|cpu| Site { pid: -1, cpu: *cpu as i32 }).collect();
             uncore.extend(self.open_on(&[draft], &sites)?);
+            // AMD's driver accepts a group of any size.
+            if draft.members.len() > 1 {
+                self.check_fit(draft)?;
+            }
         }
         if own.is_empty() {
             return Ok((Vec::new(), uncore));
@@ -187,8 +191,7 @@ impl<'a> Layout<'a> {
 
     /// Unknown while a running set holds counters, which it may free before this one starts.
     fn fitting(&self, counters: Counters, members: &[Member<'_>]) -> Option<usize> {
-        let can_try = matches!(counters, Counters::Core(_));
-        can_try.then(|| probe::fitting(members)).flatten()
+        is_scarce(counters).then(|| probe::fitting(members)).flatten()
     }
 
     fn too_many(&self, draft: &Draft<'_>, fitting: usize) -> Error {

@@ -11,12 +11,16 @@ const MOST_COUNTERS: usize = 33;
 
 /// Whether the kernel accepts this event now, on this thread or on the event's first CPU.
 pub(crate) fn opens(host: &Host, encoding: &Encoding) -> Result<()> {
-    let site = match (encoding.counters, encoding.cpus.as_deref()) {
-        (Counters::Uncore(_), Some([cpu, ..])) => Site { pid: -1, cpu: *cpu as i32 },
-        _ => Site::THIS_THREAD,
-    };
+    let site = trial_site(encoding);
     let opened = Group::open(&[member(encoding)], site, Manner::default());
     opened.map(drop).map_err(|refused| refusal::explain(host, encoding, site, &refused.cause))
+}
+
+fn trial_site(encoding: &Encoding) -> Site {
+    match (encoding.counters, encoding.cpus.as_deref()) {
+        (Counters::Uncore(_), Some([cpu, ..])) => Site { pid: -1, cpu: *cpu as i32 },
+        _ => Site::THIS_THREAD,
+    }
 }
 
 /// Whether `perf_event_open` works at all.
@@ -43,7 +47,7 @@ pub(crate) fn user_reads() -> bool {
     try_out(&[member(&cycles)], |group| group.read_pages()) == Some(true)
 }
 
-/// How many of `members`, from the first, can count together on this thread. Unknown if they
+/// How many of `members`, from the first, can count together. Unknown if they
 /// cannot be tried here, or if a running set holds counters that it may yet free.
 pub(super) fn fitting(members: &[Member<'_>]) -> Option<usize> {
     if runs(members) == Some(true) {
@@ -66,8 +70,7 @@ fn runs(members: &[Member<'_>]) -> Option<bool> {
 fn try_out(members: &[Member<'_>], look: impl FnOnce(&mut Group) -> bool) -> Option<bool> {
     let quiet: Vec<_> = members.iter().map(|member| Member { period: 0, ..*member }).collect();
     let manner = Manner { pinned: true, ..Manner::default() };
-    let mut group =
-        (!quiet.is_empty()).then(|| Group::open(&quiet, Site::THIS_THREAD, manner))?.ok()?;
+    let mut group = Group::open(&quiet, trial_site(quiet.first()?.encoding), manner).ok()?;
     group.leader().enable().ok()?;
     let seen = look(&mut group);
     group.leader().disable();
