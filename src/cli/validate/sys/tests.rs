@@ -26,8 +26,8 @@ fn every_kernel_runs_and_faults_only_while_it_is_set_up() {
 
 /// Runs each kernel, and calls `getppid` after it for callgrind to close a profile on.
 fn run_kernels() {
-    let ring = Ring::new(Memory::in_huge_pages(RING_BYTES).unwrap(), 64);
     let (loops, code) = (loops::all(), Code::straight(1 << 20).unwrap());
+    let ring = Ring::new(Memory::in_huge_pages(RING_BYTES).unwrap(), 64);
     let mark = || _ = nix::unistd::getppid();
     mark();
     for each in &loops {
@@ -50,8 +50,9 @@ fn totals(profile: &str) -> HashMap<&str, f64> {
     let words = |key| values(key).next().unwrap().split_whitespace();
     let first = |line: &str| line.split(['/', ' ']).next().unwrap().parse::<f64>().unwrap();
     let counts = words("totals: ").map(first).chain(std::iter::repeat(0.0));
-    let jumps = [("taken", "jcnd="), ("jumps", "jump=")]
-        .map(|(name, key)| (name, values(key).map(first).sum()));
+    let sum = |key| values(key).map(first).sum::<f64>();
+    // Callgrind takes a branch to a function's first instruction for a call.
+    let jumps = [("taken", sum("jcnd=") + sum("calls=")), ("jumps", sum("jump="))];
     words("events: ").zip(counts).chain(jumps).collect()
 }
 
