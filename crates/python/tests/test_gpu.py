@@ -35,9 +35,7 @@ def test_a_copy_of_one_gib_is_counted_by_pytorchs_own_cupti(tmp_path, imports):
     """
     read, written, *libraries, torch = run_script(tmp_path, source).stdout.split()
     print(f"read {float(read) / GIB:.4f} GiB, wrote {float(written) / GIB:.4f} GiB", *libraries)
-    assert float(read) == pytest.approx(GIB, rel=0.01)
-    # Up to a cacheful is written before or after the interval.
-    assert float(written) == pytest.approx(GIB, rel=0.06)
+    assert [float(read), float(written)] == pytest.approx([GIB, GIB], rel=0.01)
     assert len(libraries) == 1 and libraries[0].startswith(str(pathlib.Path(torch).parent))
 
 
