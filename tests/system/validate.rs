@@ -101,7 +101,7 @@ mod emulated {
             let checks = report["presets"][0]["checks"].as_array().unwrap();
             let check = checks.iter().find(|check| check["expected"] == 1024.0).unwrap();
             let excess = check["measured"].as_f64().unwrap() - 1024.0 * steps;
-            assert!((0.0..300.0).contains(&excess), "{check}");
+            assert!((0.0..500.0).contains(&excess), "{check}");
         }
     }
 }

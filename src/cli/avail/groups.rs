@@ -1,5 +1,6 @@
 //! `counters-avail --groups`: each group, its figures, and which of them work here.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use serde::Serialize;
@@ -104,11 +105,15 @@ fn text(group: &Listed<'_>) -> String {
         vec![format!("{}: {}", group.name, group.description), table::layout(&rows, |_| false)];
     lines
         .extend(group.caveat.filter(|_| group.available).map(|caveat| format!("  Note: {caveat}")));
-    for refusal in members().filter_map(|member| member.refusal.as_ref()) {
-        let line = format!("  Missing: {}", refusal.reason);
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
+    // Each reason begins with its event, and many events share one cause.
+    let mut causes = BTreeMap::<_, BTreeSet<_>>::new();
+    let refusals = members().filter_map(|member| member.refusal.as_ref());
+    for Refusal { reason, .. } in refusals {
+        let (event, cause) = reason.split_once(": ").unwrap_or(("an event", reason));
+        causes.entry(cause).or_default().insert(event);
+    }
+    for (cause, events) in causes {
+        lines.push(format!("  Missing: {}: {cause}", Vec::from_iter(events).join(", ")));
     }
     lines.join("\n")
 }
