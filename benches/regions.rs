@@ -5,7 +5,9 @@
 //! PMU_VM_OPTS='-s kernel.perf_user_access=1' tests/rig/pmu-vm cargo bench --bench regions
 //! ```
 //! Where there is a PMU it also counts instructions, the caller's loop included, against a limit.
+//! `benches/run` gives it two libraries, ours and PAPI's, to compare through `PAPI_hl_*`.
 
+use std::ffi::{c_char, c_int};
 use std::hint::black_box;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
@@ -58,20 +60,56 @@ fn measure(events: &str) -> bool {
     peak < MOST_MEGABYTES
 }
 
+/// The libraries take turns, so that drift in the machine's speed hits both alike.
+fn compare(events: &str, libraries: [&String; 2]) -> ! {
+    type Call = extern "C" fn(*const c_char) -> c_int;
+    const ROUNDS: usize = 101;
+    const CALLS: u32 = 1000;
+    // SAFETY: both are PAPI libraries, which stay loaded, and these are the types in papi.h.
+    let calls = libraries.map(|path| unsafe {
+        let library = Box::leak(Box::new(libloading::Library::new(path).unwrap()));
+        ["PAPI_hl_region_begin", "PAPI_hl_region_end"]
+            .map(|name| *library.get::<Call>(name.as_bytes()).unwrap())
+    });
+    let time = |[begin, end]: [Call; 2]| {
+        let began = Instant::now();
+        (0..CALLS)
+            .for_each(|_| assert_eq!((begin(c"solve".as_ptr()), end(c"solve".as_ptr())), (0, 0)));
+        (began.elapsed() / CALLS).as_nanos() as f64
+    };
+    let mut rounds: Vec<_> = (0..ROUNDS).map(|_| calls.map(time)).collect();
+    let [we, they] = [0, 1].map(|who| {
+        rounds.sort_by(|a, b| a[who].total_cmp(&b[who]));
+        rounds[ROUNDS / 2][who]
+    });
+    println!("region, {events}: {we} ns, PAPI {they} ns: {:.2} of it (at most 0.5)", we / they);
+    // SAFETY: it takes no pointer. It spares PAPI writing every call out.
+    unsafe { libc::_exit(0) }
+}
+
 fn main() -> std::io::Result<ExitCode> {
-    if let Ok(events) = std::env::var(EVENTS) {
-        return Ok(ExitCode::from(u8::from(!measure(&events))));
+    let libraries: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    match (std::env::var(EVENTS), &libraries[..]) {
+        (Ok(events), [ours, papi]) => compare(&events, [ours, papi]),
+        (Ok(events), _) => return Ok(ExitCode::from(u8::from(!measure(&events)))),
+        _ => {}
     }
     // A process reads its events once, so each list needs its own.
-    let lists =
-        ["none", "PAPI_TOT_INS", "PAPI_TOT_CYC,PAPI_TOT_INS", "OS_TASK_CLOCK,OS_PAGE_FAULTS"];
+    let lists: &[&str] = match libraries.is_empty() {
+        true => {
+            &["none", "PAPI_TOT_INS", "PAPI_TOT_CYC,PAPI_TOT_INS", "OS_TASK_CLOCK,OS_PAGE_FAULTS"]
+        }
+        false => &["perf::PAGE-FAULTS", "perf::TASK-CLOCK,perf::PAGE-FAULTS"],
+    };
     let can_count = |list: &&str| *list == "none" || EventSet::new(list.split(',')).is_ok();
     let output = tempfile::tempdir()?;
     let mut passed = true;
-    for list in lists.into_iter().filter(can_count) {
+    for list in lists.iter().copied().filter(can_count) {
         let mut child = Command::new(std::env::current_exe()?);
-        passed &=
-            child.env(EVENTS, list).env("HWCOUNTERS_OUTPUT", output.path()).status()?.success();
+        child.args(&libraries).envs([EVENTS, "PAPI_EVENTS"].map(|name| (name, list)));
+        child
+            .envs(["HWCOUNTERS_OUTPUT", "PAPI_OUTPUT_DIRECTORY"].map(|name| (name, output.path())));
+        passed &= child.status()?.success();
     }
     Ok(ExitCode::from(u8::from(!passed)))
 }

@@ -208,6 +208,12 @@ impl EventSet {
         self.sources.read(samples)
     }
 
+    /// A snapshot that begins an interval: the cheapest events are read last.
+    pub(crate) fn snapshot_to_begin(&mut self, samples: &mut [Sample]) -> Result<()> {
+        self.check_running()?;
+        self.sources.read_slowest_first(samples)
+    }
+
     /// A snapshot of plain counts, if the set is running on the short path.
     #[inline(always)]
     pub(crate) fn snapshot_direct(&self, counts: &mut [u64]) -> bool {

@@ -65,6 +65,13 @@ impl Sources {
         Ok(())
     }
 
+    /// Reads in the order of starting, so that what follows leaves out the slow sources' reading.
+    pub(super) fn read_slowest_first(&mut self, samples: &mut [Sample]) -> Result<()> {
+        self.settle()?;
+        let mut shares = self.sources.iter_mut().zip(self.plan.parts()).rev();
+        shares.try_for_each(|(source, part)| source.read(&mut samples[part.natives.clone()]))
+    }
+
     pub(super) fn rebase(&mut self, baseline: &mut [Sample]) -> Result<()> {
         let mut shares = self.sources.iter_mut().zip(self.plan.parts());
         shares.try_for_each(|(source, part)| source.rebase(&mut baseline[part.natives.clone()]))

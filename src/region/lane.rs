@@ -60,7 +60,7 @@ fn renew(old: Slot) -> Option<ManuallyDrop<Box<Lane>>> {
     let mut lane = Box::new(Lane::new(Session::get()));
     if let Slot::Ready(parents) = old {
         // In a forked child. The regions that were open are the parent's, but may still be ended.
-        let parents = ManuallyDrop::into_inner(parents);
+        // Its lane is not dropped: a daemon may have closed those descriptors and reused the numbers.
         let hollow = |frame: &Frame| Frame { place: ROOT, nest: ROOT, ..*frame };
         lane.stack.extend(parents.stack.iter().map(hollow));
         (lane.excess, lane.last_tag) = (parents.excess, parents.last_tag);
@@ -79,9 +79,10 @@ pub(super) fn is_busy() -> bool {
 
 /// Closes the counters of a thread that is exiting.
 pub(super) fn retire() {
-    let Slot::Ready(lane) = LANE.replace(Slot::Empty) else { return };
-    let mut lane = ManuallyDrop::into_inner(lane);
-    if lane.thread.is_current() {
+    if let Slot::Ready(lane) = LANE.replace(Slot::Empty)
+        && lane.thread.is_current()
+    {
+        let mut lane = ManuallyDrop::into_inner(lane);
         for frame in lane.stack.iter().filter(|frame| frame.is_recorded()) {
             lane.session.abandon(lane.paths[frame.place].node, frame.ticket);
         }

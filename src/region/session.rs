@@ -150,7 +150,7 @@ impl Session {
 
     /// Begins a call for the events that threads share.
     pub(super) fn open(&self, node: &Node) -> Ticket {
-        let ticket = self.with_shared(Shared::read, |shared| shared.open(node));
+        let ticket = self.with_shared(Shared::read_to_open, |shared| shared.open(node));
         self.gauges.iter().for_each(|gauges| lock(gauges).open(node));
         ticket.unwrap_or(0)
     }

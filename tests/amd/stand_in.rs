@@ -1,5 +1,6 @@
 //! A made-up machine with the stand-in for ROCm, built from `stand_in/`.
 
+#[path = "stand_in/build.rs"]
 mod build;
 
 use std::ffi::c_int;

@@ -30,6 +30,11 @@ def train():
         with nvtx.range("graph"):
             for _ in range(SUMS):
                 graph.replay()
+    with nvtx.range("outer"):
+        large.sum()
+        for _ in range(10):
+            with nvtx.range("one sum"):
+                large.sum()
 
 
 def regions(events):
@@ -41,12 +46,19 @@ def regions(events):
 
 
 def main():
-    both, energy_alone = regions("GPU_MEM_READ_BYTES,GPU_ENERGY"), regions("GPU_ENERGY")
+    both = regions("GPU_MEM_READ_BYTES,GPU_ENERGY,GPU_POWER")
+    energy_alone = regions("GPU_ENERGY")
     for name in "eager", "graph":
-        read, energy, alone = (value["value"] for value in both[name] + energy_alone[name])
+        read, energy, watts, alone = (value["value"] for value in both[name] + energy_alone[name])
         share = read / (2 * SUMS * GIB)
         print(f"{name}: read {share:.4f} of {2 * SUMS} GiB, {energy:.0f} J, alone {alone:.0f} J")
+        print(f"{name}: {watts:.0f} W on average")
         assert abs(share - 1) < 0.01 and energy > 20 and alone > 20
+        assert both[name][2]["min"] <= watts <= both[name][2]["max"]
+    for name, sums in ("outer", 11), ("one sum", 10):
+        read = both[name][0]
+        print(f"{name}: read {read['value'] / sums / GIB:.4f} of {sums} GiB ({read['status']})")
+        assert abs(read["value"] / sums / GIB - 1) < 0.02
 
 
 if __name__ == "__main__":

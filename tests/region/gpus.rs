@@ -22,7 +22,16 @@ fn a_hip_programs_ranges_get_the_work_launched_inside_them() {
     let rocm = stand_in::rocm_path("10000");
     let runtime = [link(&rocm.join("lib"), "amdhip64"), vec!["-l:libhsa-runtime64.so.1".into()]];
     let mut stat = on_made_up_gpus();
-    stat.args([STAT, "--json", "-o", "stat.json", "--markers", "-e", "SQ_WAVES,VALUInsts", "--"]);
+    stat.args([
+        STAT,
+        "--json",
+        "-o",
+        "stat.json",
+        "--markers",
+        "-e",
+        "SQ_WAVES,VALUInsts,TCC_HIT_max",
+        "--",
+    ]);
     let file = Run::of(stat.arg(build("cc", "hip.c", &runtime)).env("ROCM_PATH", rocm))
         .quietly()
         .stat_file();
@@ -32,10 +41,11 @@ fn a_hip_programs_ranges_get_the_work_launched_inside_them() {
     assert_eq!(of("outer/inner", 0), [300.0, 100.0, 200.0].map(Some));
     assert_eq!(of("outer", 0), [Some(300.0); 3]);
     assert_eq!(file.0["totals"][0]["value"].as_f64(), Some(4321.0));
-    // A ratio of the hardware's is known for a call with none inside it, and is never added.
-    assert_eq!(of("once", 1), [Some(7.0); 3]);
-    assert_eq!(of("outer/inner", 1), [None, Some(10.0), Some(20.0)]);
-    assert_eq!(of("outer", 1), [None; 3]);
+    assert_eq!(of("outer/inner", 1), [5000.0 / 300.0, 10.0, 20.0].map(Some));
+    // A ratio that the SDK computes is known for a call with none inside it, and is never added.
+    assert_eq!(of("once", 2), [Some(20.0 * 16.0); 3]);
+    assert_eq!(of("outer/inner", 2), [None, Some(100.0 * 16.0), Some(200.0 * 16.0)]);
+    assert_eq!(of("outer", 2), [None; 3]);
 }
 
 #[test]

@@ -73,10 +73,23 @@ impl Shared {
         self.set.as_mut().map_or(Ok(()), EventSet::settle)
     }
 
-    /// Takes the snapshot that the next `open`, `close` or `publish` uses.
+    /// Takes the snapshot for the next `open`. The energy of a call then leaves out the
+    /// milliseconds that reading a GPU's profiler takes.
+    pub(in crate::region) fn read_to_open(&mut self) -> Result<()> {
+        self.read_with(EventSet::snapshot_to_begin)
+    }
+
+    /// Takes the snapshot for the next `close` or `publish`.
     pub(in crate::region) fn read(&mut self) -> Result<()> {
+        self.read_with(EventSet::snapshot)
+    }
+
+    fn read_with(
+        &mut self,
+        snapshot: fn(&mut EventSet, &mut [Sample]) -> Result<()>,
+    ) -> Result<()> {
         self.latest.fill(Sample::MISSING);
-        let read = self.set.as_mut().map_or(Ok(()), |set| set.snapshot(&mut self.latest));
+        let read = self.set.as_mut().map_or(Ok(()), |set| snapshot(set, &mut self.latest));
         read.inspect_err(|_| self.latest.fill(Sample::MISSING))
     }
 

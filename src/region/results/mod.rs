@@ -212,3 +212,42 @@ impl<'de> Deserialize<'de> for Number {
         number.ok_or_else(|| serde::de::Error::custom("number out of range"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    const FIRST_RELEASE: &str = include_str!("../../../tests/samples/result-format-1.json");
+
+    #[test]
+    fn a_file_of_the_first_release_is_still_read() {
+        let results = Results::parse(FIRST_RELEASE.as_bytes()).unwrap();
+        assert_eq!((results.origin.rank, results.origin.world_size), (Some(3), Some(4)));
+        assert_eq!(results.totals[0].value, Some(Number::Whole((1 << 53) + 1)));
+        assert_eq!((results.totals[1].kind, results.totals[1].scope), (Kind::Gauge, Scope::Device));
+        let step = &results.regions[1];
+        assert_eq!((&*step.path[1], step.calls), ("a \"quoted\" step", 100));
+        assert_eq!(step.values[0].measure(), Measure::new(Number::Whole(5000), 0.5, true));
+        assert_eq!(step.values[1].measure(), Measure::NOT_COUNTED);
+        assert_eq!(results.marks[0].path, ["solve", "converged"]);
+    }
+
+    #[test]
+    fn new_keys_and_an_editors_changes_are_passed_over_but_a_new_format_is_not() {
+        let edited =
+            FIRST_RELEASE.replace("\"calls\"", "\"new\":[{}],\"calls\"").replace('\n', "\r\n");
+        let read = |text: &str| Results::parse(text.as_bytes());
+        assert_eq!(read(&format!("\u{feff}{edited}")), Ok(read(FIRST_RELEASE).unwrap()));
+        assert!(read(r#"{"format":2,"regions":7}"#).unwrap_err().contains("not in format 1"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn a_file_cut_short_is_called_damaged(length in 0..FIRST_RELEASE.len() - 2) {
+            let cut = Results::parse(&FIRST_RELEASE.as_bytes()[..length]);
+            prop_assert!(cut.unwrap_err().contains("damaged"));
+        }
+    }
+}

@@ -209,3 +209,36 @@ impl Sum {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::EventSet;
+    use crate::event::measure::Measure;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn calls_add_up_alike_on_any_thread_and_by_either_path(
+            calls in prop::collection::vec((0usize..3, any::<bool>(), 0u64..1 << 62, 0u64..1 << 50), 1..20),
+        ) {
+            let plan = EventSet::builder().event("page-faults").plan().unwrap();
+            let (tallies, mut readings) = ([1; 3].map(Tally::new), plan.blank_readings());
+            for &(thread, is_direct, from, count) in &calls {
+                let [begin, end] = [from, from + count].map(|total| [Sample::count(total)]);
+                plan.evaluate_between(&mut readings, &begin, &end);
+                match is_direct {
+                    true => tallies[thread].add_counts(1, &[from], &[from + count]),
+                    false => tallies[thread].add(1, &begin, &end, &readings),
+                }
+            }
+            let counts = || calls.iter().map(|call| call.3);
+            let [least, most] = [counts().min(), counts().max()].map(|count| count.unwrap() as f64);
+            let expected = Summary { measure: Measure::exact(Number::Whole(counts().sum())), least, most };
+            let mut sum = Sum::new(1);
+            prop_assert_eq!(sum.of(tallies.iter()).calls(), calls.len() as u64);
+            prop_assert_eq!(sum.summaries(&plan, &mut readings).next(), Some(expected));
+        }
+    }
+}

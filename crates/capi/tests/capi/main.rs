@@ -13,15 +13,25 @@ const CRATE: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Cargo builds no C library for a test, so this does.
 static LIBRARY_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let built = run(Command::new(env!("CARGO")).args(["build", "-p", "hwcounters-capi", "--message-format=json"]));
-    Path::new(built.split('"').rfind(|text| text.ends_with("/libhwcounters.so")).unwrap()).with_file_name("")
+    let built = run(Command::new(env!("CARGO")).args([
+        "build",
+        "-p",
+        "hwcounters-capi",
+        "--message-format=json",
+    ]));
+    Path::new(built.split('"').rfind(|text| text.ends_with("/libhwcounters.so")).unwrap())
+        .with_file_name("")
 });
 
 #[track_caller]
 fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
     let out = String::from_utf8_lossy(&output.stdout).into_owned();
-    assert!(output.status.success(), "{command:?}\n{out}{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}\n{out}{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     out
 }
 
@@ -78,7 +88,8 @@ fn fortran_constants(form: &str) -> String {
 #[test]
 fn fortran_and_the_catalogue_have_the_constants_of_c() {
     let constants = fortran_constants("cpp");
-    let defined = constants.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
+    let defined =
+        constants.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
     let presets = Preset::all().iter().filter(|preset| preset.name.starts_with("PAPI_"));
     let presets = presets.map(|preset| (preset.name, format!("(int){}u", preset.code)));
     let checks: Vec<_> = (defined.map(|(name, value)| (name, value.to_owned())).chain(presets))
@@ -87,14 +98,21 @@ fn fortran_and_the_catalogue_have_the_constants_of_c() {
     assert!(checks.len() > 500);
     let folder = TempDir::new().unwrap();
     let source = folder.path().join("constants.c");
-    std::fs::write(&source, format!("#include <papi.h>\n#include <hwcounters.h>\n{}", checks.concat())).unwrap();
+    std::fs::write(
+        &source,
+        format!("#include <papi.h>\n#include <hwcounters.h>\n{}", checks.concat()),
+    )
+    .unwrap();
     run(Command::new("cc").arg("-fsyntax-only").arg("-I").arg(ours("include")).arg(source));
 }
 
 #[test]
 fn the_headers_are_strict_c89() {
     let strict = ["-std=c89", "-pedantic", "-Wno-long-long", "-Wall", "-Werror", "-fsyntax-only"];
-    run(Command::new("cc").args(strict).args(["papi.h", "hwcounters.h"]).current_dir(ours("include")));
+    run(Command::new("cc")
+        .args(strict)
+        .args(["papi.h", "hwcounters.h"])
+        .current_dir(ours("include")));
 }
 
 fn exported(library: &Path) -> Vec<String> {
@@ -106,7 +124,8 @@ fn exported(library: &Path) -> Vec<String> {
 fn only_the_interface_is_exported() {
     let symbols = exported(&LIBRARY_FOLDER.join("libhwcounters.so"));
     assert_eq!(symbols.iter().filter(|name| name.starts_with("PAPI_")).count(), 89);
-    let is_ours = |name: &&String| ["PAPI", "papif_", "hwcounters_"].iter().any(|p| name.starts_with(p));
+    let is_ours =
+        |name: &&String| ["PAPI", "papif_", "hwcounters_"].iter().any(|p| name.starts_with(p));
     assert_eq!(symbols.iter().find(|name| !is_ours(name)), None);
 }
 
@@ -118,7 +137,10 @@ fn fortran_passes_ordinary_strings() {
     for spelling in ["-funderscoring", "-fno-underscoring", "-fsecond-underscore"] {
         let mut gfortran = Command::new("gfortran");
         gfortran.args(["-std=f2003", "-fcheck=all", spelling, "-I"]).arg(includes.path());
-        Program::link(gfortran.args(["fortran/hwcounters.f90", "tests/fortran/strings.f90"].map(ours))).run();
+        Program::link(
+            gfortran.args(["fortran/hwcounters.f90", "tests/fortran/strings.f90"].map(ours)),
+        )
+        .run();
     }
 }
 
@@ -126,10 +148,16 @@ fn fortran_passes_ordinary_strings() {
 #[ignore = "needs valgrind"]
 fn valgrind_finds_no_leak() {
     let threads = ["a_few_threads_that_never_clean_up", "threads_have_names_and_data"];
-    let sets = ["the_library_starts_and_ends", "null_pointers_are_errors", "a_stale_handle_is_an_error"];
+    let sets =
+        ["the_library_starts_and_ends", "null_pointers_are_errors", "a_stale_handle_is_an_error"];
     for (file, cases) in [("threads", &threads[..]), ("sets", &sets)] {
         let program = Program::cases(file, &ours("include"));
-        let options = ["-q", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect", "--error-exitcode=9"];
+        let options = [
+            "-q",
+            "--leak-check=full",
+            "--errors-for-leak-kinds=definite,indirect",
+            "--error-exitcode=9",
+        ];
         run(Command::new("valgrind").args(options).arg(program.path()).args(cases));
     }
 }

@@ -14,7 +14,8 @@ fn package(arguments: &[&str]) -> PathBuf {
 }
 
 fn debian() -> PathBuf {
-    package(&["deb", "libpapi-dev", "papi-tools", "papi-examples", "libpapi7.0", "libpfm4"]).join("usr")
+    package(&["deb", "libpapi-dev", "papi-tools", "papi-examples", "libpapi7.0", "libpfm4"])
+        .join("usr")
 }
 
 fn conda() -> PathBuf {
@@ -35,7 +36,8 @@ fn probe(headers: &Path) -> String {
         writeln!(body, "printf(\"{label} %lld\\n\", (long long)({value}));").unwrap();
     };
     let macros = macros.lines().filter_map(|line| line.split(' ').nth(1));
-    let is_constant = |name: &&str| name.starts_with("PAPI") && !name.contains('(') && !name.ends_with("_idx");
+    let is_constant =
+        |name: &&str| name.starts_with("PAPI") && !name.contains('(') && !name.ends_with("_idx");
     let enums = code.split("enum").skip(1).filter(|rest| rest.trim_start().starts_with('{'));
     let enumerators = enums.flat_map(|rest| words(rest.split('}').next().unwrap()));
     macros.chain(enumerators).filter(is_constant).for_each(|name| show(name, name));
@@ -52,12 +54,17 @@ fn probe(headers: &Path) -> String {
             if declaration.contains(':') {
                 show(&label, &format!("first_bit(&({name}){{.{field} = 1}})"));
             } else {
-                show(&label, &format!("offsetof({name}, {field}) * 100000 + sizeof((({name} *)0)->{field})"));
+                show(
+                    &label,
+                    &format!("offsetof({name}, {field}) * 100000 + sizeof((({name} *)0)->{field})"),
+                );
             }
         }
     }
     let is_prototype = |text: &&str| {
-        text.split_once('(').and_then(|(head, _)| words(head).next_back()).is_some_and(|name| name.starts_with("PAPI_"))
+        text.split_once('(')
+            .and_then(|(head, _)| words(head).next_back())
+            .is_some_and(|name| name.starts_with("PAPI_"))
     };
     code.split(';').filter(is_prototype).for_each(|text| writeln!(prototypes, "{text};").unwrap());
     assert_eq!(prototypes.matches(';').count(), 89);
@@ -79,7 +86,11 @@ fn differences(theirs: &Path) -> Vec<String> {
         pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     });
     assert!(expected.len() > 600, "only {} facts were found", expected.len());
-    expected.into_iter().filter(|(name, value)| &found[name] != value).map(|(name, _)| name).collect()
+    expected
+        .into_iter()
+        .filter(|(name, value)| &found[name] != value)
+        .map(|(name, _)| name)
+        .collect()
 }
 
 #[test]
@@ -93,8 +104,14 @@ fn the_header_matches_papi_7_2() {
 #[ignore = "downloads PAPI"]
 fn the_header_differs_from_papi_7_0_only_as_7_2_does() {
     let changed = [
-        "PAPI_END", "PAPI_NTV_ENUM_", "PAPI_NUM_ERRORS", "PAPI_PRESET_BIT_", "PAPI_PRESET_ENUM_",
-        "PAPI_VERSION", "PAPI_VER_CURRENT", "PAPI_component_info_t",
+        "PAPI_END",
+        "PAPI_NTV_ENUM_",
+        "PAPI_NUM_ERRORS",
+        "PAPI_PRESET_BIT_",
+        "PAPI_PRESET_ENUM_",
+        "PAPI_VERSION",
+        "PAPI_VER_CURRENT",
+        "PAPI_component_info_t",
     ];
     let mut rest = differences(&debian().join("include"));
     rest.retain(|name| !changed.iter().any(|prefix| name.starts_with(prefix)));
@@ -116,7 +133,8 @@ fn every_symbol_and_fortran_constant_of_papi_is_here() {
     let mut theirs = exported(&debian().join("lib/x86_64-linux-gnu/libpapi.so"));
     // PAPI's three upper-case names that end in lower case are slips that no compiler produces.
     let is_slip = |name: &str| name.starts_with("PAPIF_") && name != name.to_uppercase();
-    theirs.retain(|name| !name.starts_with("papi_sde_") && !is_slip(name) && !symbols.contains(name));
+    theirs
+        .retain(|name| !name.starts_with("papi_sde_") && !is_slip(name) && !symbols.contains(name));
     assert_eq!(theirs, [""; 0]);
 
     let constants = crate::fortran_constants("cpp");
@@ -132,10 +150,13 @@ fn papis_tools_run_unchanged() {
     let library = LIBRARY_FOLDER.join("libhwcounters.so");
     let links = TempDir::new().unwrap();
     std::os::unix::fs::symlink(&library, links.path().join("libpapi.so.7.0")).unwrap();
-    let path = [links.path().to_owned(), debian().join("lib/x86_64-linux-gnu"), conda().join("lib")];
+    let path =
+        [links.path().to_owned(), debian().join("lib/x86_64-linux-gnu"), conda().join("lib")];
     let path = std::env::join_paths(path).unwrap();
     // conda-forge's have an RPATH, which the loader prefers to LD_LIBRARY_PATH.
-    for (prefix, variable, value) in [(debian(), "LD_LIBRARY_PATH", &*path), (conda(), "LD_PRELOAD", library.as_os_str())] {
+    for (prefix, variable, value) in
+        [(debian(), "LD_LIBRARY_PATH", &*path), (conda(), "LD_PRELOAD", library.as_os_str())]
+    {
         for (command, expected) in [
             ("papi_avail", "Data accesses that missed the L1 cache"),
             ("papi_avail -e OS_PAGE_FAULTS", "Page faults of every kind"),
