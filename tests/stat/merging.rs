@@ -166,7 +166,7 @@ fn a_damaged_file_is_named_and_missing_ranks_are_noted() {
         &folder.report("--strict .").ended(1, &[]).out,
         &["5 ranks on 3 hosts, 3 missing, 3 damaged files"],
     );
-    Folder::new().report(".").ended(1, &["no result file"]);
+    Folder::new().report(". /dev/zero").ended(1, &["a device", "no result file"]);
 }
 
 #[test]

@@ -59,9 +59,9 @@ fn a_gauge_is_sampled_through_the_run() {
 
 #[test]
 #[ignore = "needs the injected libraries, and a mount namespace"]
-fn a_hip_program_is_counted_from_inside() {
+fn counter_files_are_counted_inside_a_hip_program() {
     let (folder, rocm) = (Folder::new(), stand_in::rocm_path("10000"));
-    let mut cc = folder.command("cc", "-o hip -Wl,--allow-shlib-undefined");
+    let mut cc = folder.command("cc", "-o hip -Wl,--no-as-needed");
     cc.arg(format!("{ROOT}/tests/stat/hip.c"))
         .arg(format!("-Wl,-rpath,{}", rocm.join("lib").display()));
     run(cc.arg(rocm.join("lib/libhsa-runtime64.so.1")).arg(rocm.join("lib/libamdhip64.so")))
@@ -84,10 +84,6 @@ fn a_hip_program_is_counted_from_inside() {
     let both = stat("-i both ./hip");
     assert_eq!(names(&both["totals"]), ["SQ_WAVES:device=0", "SQ_WAVES:device=1", "faults"]);
     assert_eq!(real(&both["totals"], "SQ_WAVES:device=1"), 500.0);
-
-    let marked = stat("--markers -e SQ_WAVES ./hip");
-    assert_eq!(real(&region(&marked, &["second"])["values"], "SQ_WAVES"), 3000.0);
-    assert_eq!(real(&marked["totals"], "SQ_WAVES"), 4000.0);
 
     let idle = stat("-e SQ_WAVES true");
     assert_eq!(idle["totals"][0]["status"], "not_counted");

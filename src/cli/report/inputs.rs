@@ -1,8 +1,8 @@
 //! Finding and reading the result files.
 
 use std::collections::HashSet;
-use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, Read};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::TOOL;
@@ -36,6 +36,11 @@ pub(super) fn read(paths: &[PathBuf], mut take: impl FnMut(Result<Results, Skipp
             }
             continue;
         }
+        // It has no size to refuse it by, and may have no end.
+        if found.file_type().is_char_device() || found.file_type().is_block_device() {
+            take(unreadable(io::Error::other("it is a device")));
+            continue;
+        }
         let needless =
             |why: &str| Err(Skipped::Needless(format!("{} is left out: {why}", path.display())));
         take(match Results::read(&path) {
@@ -46,7 +51,9 @@ pub(super) fn read(paths: &[PathBuf], mut take: impl FnMut(Result<Results, Skipp
                 needless("it is a copy of another")
             }
             Ok(results) => Ok(results),
-            Err(_) if is_trace(&path) => needless("it is a trace, not a result file"),
+            Err(_) if found.is_file() && is_trace(&path) => {
+                needless("it is a trace, not a result file")
+            }
             Err(error) => Err(Skipped::Damaged(error.to_string())),
         });
     }
@@ -82,7 +89,6 @@ fn identity(results: &Results) -> Option<(String, u32, Option<u32>, u64)> {
 
 /// Traces lie beside results and end in `.json` too.
 fn is_trace(path: &Path) -> bool {
-    use io::Read;
     let mut start = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(100).read_to_end(&mut start));
     read.is_ok() && String::from_utf8_lossy(&start).contains("\"traceEvents\"")

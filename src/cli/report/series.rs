@@ -119,7 +119,7 @@ impl Series {
             0 => Measure::NOT_COUNTED,
             _ => Measure::new(whole, coverage, estimated),
         });
-        Entry { value: model, spread: spread(&shares, roster) }
+        Entry { value: model, spread: spread(&shares, is_counter, roster) }
     }
 }
 
@@ -137,7 +137,7 @@ fn total(numbers: impl Iterator<Item = Number>, is_counter: bool) -> Number {
     if is_counter || count <= 1 { sum } else { Number::Real(sum.to_f64() / f64::from(count)) }
 }
 
-fn spread(shares: &[(u32, Number)], roster: &Roster) -> Option<Spread> {
+fn spread(shares: &[(u32, Number)], is_counter: bool, roster: &Roster) -> Option<Spread> {
     let numbers = || shares.iter().map(|(_, number)| *number);
     let &(top, max) = shares.iter().rev().max_by(|a, b| compare(&a.1, &b.1))?;
     let mean = total(numbers(), false).to_f64();
@@ -147,7 +147,7 @@ fn spread(shares: &[(u32, Number)], roster: &Roster) -> Option<Spread> {
         min: numbers().min_by(compare)?,
         mean,
         max,
-        imbalance: (mean > 0.0).then(|| (max.to_f64() / mean - 1.0).max(0.0)),
+        imbalance: (is_counter && mean > 0.0).then(|| (max.to_f64() / mean - 1.0).max(0.0)),
         max_rank: roster.members[top as usize].rank,
         shares: shares.iter().map(share).collect(),
     })

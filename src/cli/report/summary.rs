@@ -68,7 +68,7 @@ pub(in crate::cli) struct Spread {
     pub(super) min: Number,
     pub(super) mean: f64,
     pub(super) max: Number,
-    /// `max / mean - 1`, which needs a positive mean.
+    /// `max / mean - 1`, for a counter with a positive mean.
     pub(super) imbalance: Option<f64>,
     /// The rank with the largest share.
     pub(super) max_rank: Option<u32>,

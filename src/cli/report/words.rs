@@ -84,7 +84,7 @@ impl Entry {
         remarks.extend(table::estimate(&value.measure()));
         if value.scope > Scope::Process {
             remarks.push(match self.comparison() {
-                Some(spread) => format!("{} whole {}s", spread.count, value.scope.name()),
+                Some(spread) => format!("whole {}, {} distinct", value.scope.name(), spread.count),
                 None => format!("whole {}", value.scope.name()),
             });
         }

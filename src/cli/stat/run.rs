@@ -15,7 +15,7 @@ use crate::presets::groups::Group;
 use crate::region::launch::Launch;
 use crate::region::results::{Origin, Value};
 use crate::region::trace::Trace;
-use crate::{EventSet, Kind};
+use crate::{EventSet, Kind, Scope, Target};
 
 const FOREVER: Duration = Duration::from_secs(86_400);
 
@@ -36,6 +36,22 @@ pub(super) struct Outcome {
     pub(super) ending: Ending,
     /// `None` if the command could not be run.
     pub(super) summary: Option<Summary>,
+}
+
+/// Counts page faults, which every program has. The kernel gives no other sign when it drops a
+/// command's counters at `exec`: they just read 0.
+struct Witness(EventSet);
+
+impl Witness {
+    fn start(target: Target) -> Option<Self> {
+        let builder = EventSet::builder().event("page-faults").target(target);
+        let mut set = (target == Target::Launched).then(|| builder.build())?.ok()?;
+        set.start().ok().map(|()| Self(set))
+    }
+
+    fn saw_nothing(mut self) -> bool {
+        self.0.stop().is_ok_and(|readings| readings[0].count() == Some(0))
+    }
 }
 
 /// A deadline that recurs without drifting.
@@ -63,6 +79,7 @@ impl Session<'_> {
         let arguments = self.arguments;
         let mut inside = self.planner.prepare_inside(pass)?;
         let set = self.planner.open(pass)?;
+        let witness = Witness::start(arguments.target());
         let settings = |set: &EventSet| {
             let options = set.plan().options();
             self.step_period()
@@ -95,8 +112,13 @@ impl Session<'_> {
             self.note_failure(meter.sample());
             last = meter.interval();
         }
-        let (outside, stopped) = meter.map_or((Vec::new(), Ok(())), Meter::stop);
+        let (mut outside, stopped) = meter.map_or((Vec::new(), Ok(())), Meter::stop);
         self.note_failure(stopped);
+        if witness.is_some_and(Witness::saw_nothing) {
+            let own = outside.iter_mut().filter(|value| value.scope <= Scope::Process);
+            own.for_each(|value| value.set(Measure::NOT_COUNTED));
+            self.output.note("the kernel takes counters away from a program that is setuid, has capabilities or cannot be read; run counters-stat as the user that it runs as, or use -a".to_owned());
+        }
         self.write_step(last)?;
         self.keep_trace(&mut inside);
 

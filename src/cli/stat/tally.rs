@@ -49,6 +49,10 @@ impl Tally {
                 None => regions.push(node),
             }
         }
+        // Newcomers at the end would be parted from the regions around them.
+        if !known.is_empty() && regions.len() > known.len() {
+            regions.sort_by(|a, b| a.path.cmp(&b.path));
+        }
     }
 
     /// `None` if nothing was run.

@@ -80,6 +80,11 @@ pub(super) fn icicle(branches: &[Branch<'_>], compares: bool) -> Option<String> 
     }
     let whole = Some(inside[0]).filter(|whole| *whole > 0.0)?;
 
+    let outermost = branches.iter().zip(&widths).filter(|(branch, _)| branch.depth == 0);
+    let all_seconds: f64 =
+        outermost.map(|(branch, width)| branch.node.map_or(*width, Node::total_seconds)).sum();
+    let all_seconds = if all_seconds > 0.0 { all_seconds } else { whole };
+
     let (mut cells, mut rows) = (String::new(), 1);
     let mut next_left = vec![0.0; inside.len()];
     for (at, &Branch { depth, name, node }) in branches.iter().enumerate() {
@@ -94,7 +99,7 @@ pub(super) fn icicle(branches: &[Branch<'_>], compares: bool) -> Option<String> 
             Some(NOTICEABLE_IMBALANCE..) => "uneven",
             _ => "even",
         };
-        let share = |node: &Node| format!("{:.1}%", 100.0 * node.total_seconds() / whole);
+        let share = |node: &Node| format!("{:.1}%", 100.0 * node.total_seconds() / all_seconds);
         let (name, share) = (escaped(name), node.map_or_else(|| "never finished".into(), share));
         cells += &format!(
             r##"<a href="#r{at}" class="{class}" title="{name}: {share}" style="left:{left:.2}%;width:{width:.2}%;top:{}px">{name} <span>{share}</span></a>"##,
