@@ -17,4 +17,6 @@ mod transient;
 
 pub use direct::Direct;
 pub(crate) use encoding::{Counters, Encoding, Modes, PerfEvent};
+#[cfg(feature = "cli")]
+pub(crate) use refusal::lacks_core_pmu;
 pub(crate) use source::open;

@@ -38,7 +38,7 @@ pub(super) fn explain(host: &Host, encoding: &Encoding, site: Site, cause: &io::
 }
 
 /// A listing asks this of every event, and the answer takes a walk through all PMUs.
-fn lacks_core_pmu(host: &Host) -> bool {
+pub(crate) fn lacks_core_pmu(host: &Host) -> bool {
     static ON_THIS_MACHINE: OnceBool = OnceBool::new();
     let look = || Pmu::cores(host).is_empty();
     if host.is_system() { ON_THIS_MACHINE.get_or_init(look) } else { look() }

@@ -6,12 +6,13 @@ use std::process::ExitCode;
 use serde_json::{Map, Value, json};
 
 use super::entry::try_building;
-use super::subject::{Subject, is_gpu};
+use super::subject::Subject;
 use super::{FORMAT, THIN_RULE, header, meanwhile, standard_output};
 use crate::cli::shell::{self, Failure};
 use crate::component::{Component, Device, Options, Query};
 use crate::{Machine, Preset, Registry, Result};
 
+const TITLE: &str = "Components, and the machine that they were tried on.";
 /// Where descriptions begin, and what follows beneath them.
 const INDENT: &str = "                                ";
 
@@ -44,11 +45,7 @@ fn component_avail(arguments: Arguments) -> Result<ExitCode, Failure> {
             &json!({"format": FORMAT, "host": host, "components": components}),
         )?;
     } else {
-        header::write(
-            &mut out,
-            "Components, and the machine that they were tried on.",
-            &Subject::Here,
-        )?;
+        out.write_all(header::text(TITLE, &Subject::Here).as_bytes())?;
         writeln!(out, "\nCompiled-in components:")?;
         reports.iter().try_for_each(|report| report.write_status(&mut out, arguments.detail))?;
         writeln!(out, "\nActive components:")?;
@@ -62,14 +59,11 @@ fn component_avail(arguments: Arguments) -> Result<ExitCode, Failure> {
 
 /// A GPU library takes tenths of a second to start, so they all start at once.
 fn examine_all() -> Vec<Report> {
-    let begin = |component| {
-        (component, is_gpu(component).then(|| meanwhile(move || Report::of(component))))
-    };
-    let begun: Vec<_> = Registry::global().components().map(begin).collect();
-    let reports = begun.into_iter();
-    reports
-        .map(|(component, wait)| wait.map_or_else(|| Report::of(component), |wait| wait()))
-        .collect()
+    std::thread::scope(|threads| {
+        let begin = |component| meanwhile(threads, move || Report::of(component));
+        let begun: Vec<_> = Registry::global().components().map(begin).collect();
+        begun.into_iter().map(|wait| wait()).collect()
+    })
 }
 
 struct Report {

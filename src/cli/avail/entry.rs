@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::subject::Subject;
-use super::{FORMAT, THIN_RULE, header, yes_or_no};
+use super::{FORMAT, THIN_RULE, yes_or_no};
 use crate::cli::shell;
 use crate::component::Component;
 use crate::event::name::{Qualified, split_component, split_list};
@@ -157,14 +157,8 @@ impl Entry {
     }
 }
 
-/// The full description of each entry, under a header.
-pub(super) fn write_each(
-    out: &mut impl Write,
-    title: &str,
-    subject: &Subject,
-    entries: &[Entry],
-) -> io::Result<()> {
-    header::write(out, title, subject)?;
+/// The full description of each entry.
+pub(super) fn write_each(out: &mut impl Write, entries: &[Entry]) -> io::Result<()> {
     for entry in entries {
         entry.write_in_full(out)?;
         writeln!(out, "{THIN_RULE}")?;

@@ -1,7 +1,5 @@
 //! The description of the machine that opens each report.
 
-use std::io::{self, Write};
-
 use serde_json::{Value, json};
 
 use super::THIN_RULE;
@@ -12,7 +10,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 type Line = (&'static str, Option<String>);
 
-pub(super) fn write(out: &mut impl Write, title: &str, subject: &Subject) -> io::Result<()> {
+pub(super) fn text(title: &str, subject: &Subject) -> String {
     let untried = || ("Availability", Some("not tried: these are definitions".to_owned()));
     let lines = match subject {
         Subject::Here => machine_lines(&Machine::detect()),
@@ -21,11 +19,11 @@ pub(super) fn write(out: &mut impl Write, title: &str, subject: &Subject) -> io:
         }
         Subject::Chip(chip) => vec![("GPU chip", Some(chip.clone())), untried()],
     };
-    writeln!(out, "{title}\n{THIN_RULE}")?;
-    for (label, value) in [("hwcounters version", Some(VERSION.to_owned()))].iter().chain(&lines) {
-        writeln!(out, "{label:<25}: {}", value.as_deref().unwrap_or("unknown"))?;
-    }
-    writeln!(out, "{THIN_RULE}")
+    let line =
+        |(label, value): Line| format!("{label:<25}: {}\n", value.as_deref().unwrap_or("unknown"));
+    let version = ("hwcounters version", Some(VERSION.to_owned()));
+    let lines: String = [version].into_iter().chain(lines).map(line).collect();
+    format!("{title}\n{THIN_RULE}\n{lines}{THIN_RULE}\n")
 }
 
 /// With PAPI's labels, where it has the line.

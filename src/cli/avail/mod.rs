@@ -7,8 +7,10 @@ mod header;
 pub mod natives;
 pub mod presets;
 mod subject;
+mod survey;
 
 use std::io::{self, BufWriter, StdoutLock};
+use std::thread::Scope;
 
 type Out = BufWriter<StdoutLock<'static>>;
 
@@ -25,10 +27,11 @@ fn standard_output() -> Out {
 
 /// Begins `work` on a thread of its own, and gives a function that waits for the result. If no
 /// thread can be made, that function does the work.
-fn meanwhile<T: Send + 'static>(
-    work: impl FnOnce() -> T + Copy + Send + 'static,
+fn meanwhile<'scope, T: Send + 'scope>(
+    threads: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Copy + Send + 'scope,
 ) -> impl FnOnce() -> T {
-    let thread = std::thread::Builder::new().spawn(work).ok();
+    let thread = std::thread::Builder::new().spawn_scoped(threads, work).ok();
     move || thread.and_then(|thread| thread.join().ok()).unwrap_or_else(work)
 }
 

@@ -95,7 +95,10 @@ fn native_avail(mut arguments: Arguments) -> Result<ExitCode, Failure> {
         }
         match arguments.json {
             true => entry::write_json(&mut out, &entries)?,
-            false => entry::write_each(&mut out, TITLE, &subject, &entries)?,
+            false => {
+                out.write_all(header::text(TITLE, &subject).as_bytes())?;
+                entry::write_each(&mut out, &entries)?;
+            }
         }
     }
     out.flush()?;
@@ -208,7 +211,7 @@ impl<'a> Listing<'a> {
         match (std::mem::replace(&mut self.has_begun, true), self.arguments.json) {
             (true, _) => Ok(()),
             (false, true) => write!(self.out, r#"{{"format":{FORMAT},"events":["#),
-            (false, false) => header::write(self.out, TITLE, self.subject),
+            (false, false) => self.out.write_all(header::text(TITLE, self.subject).as_bytes()),
         }
     }
 

@@ -1,16 +1,15 @@
 //! `counters-avail`: the presets, and which of them this machine can count.
 
-use std::cell::LazyCell;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use super::entry::{self, Entry};
-use super::subject::{Subject, SubjectFlags, is_gpu};
+use super::subject::{Subject, SubjectFlags};
+use super::survey::Survey;
 use super::{THICK_RULE, THIN_RULE, header, meanwhile, standard_output, yes_or_no};
 use crate::cli::shell::{self, Failure};
-use crate::component::Query;
 use crate::perf::probe;
-use crate::{Error, ErrorKind, Preset, Registry, Result};
+use crate::{Error, ErrorKind, Registry, Result};
 
 const TITLE: &str = "Preset events, and the machine that they were tried on.";
 const TITLE_ELSEWHERE: &str = "Preset events of another processor.";
@@ -126,21 +125,29 @@ fn avail(arguments: Arguments) -> Result<ExitCode, Failure> {
         return super::groups::list(&subject, only_available, arguments.json)
             .map(|()| ExitCode::SUCCESS);
     }
-    let mut entries = match is_listing {
-        true => survey(&arguments.filters, &subject)?,
-        false => Entry::look_up_all(&arguments.event, &subject)?,
-    };
+    let title = if subject.is_here() { TITLE } else { TITLE_ELSEWHERE };
+    let admit = &|tags: &[&str], of_gpu| arguments.filters.admit(tags, of_gpu);
+    let survey = Survey { subject: &subject, admit, shows_unavailable: !only_available };
+    let (entries, header) = std::thread::scope(|threads| {
+        let header =
+            (!arguments.json).then(|| meanwhile(threads, || header::text(title, &subject)));
+        let entries = match is_listing {
+            true => survey.entries(),
+            false => Entry::look_up_all(&arguments.event, &subject),
+        };
+        (entries, header.map(|wait| wait()).unwrap_or_default())
+    });
+    let mut entries = entries?;
     let notes = notes(&entries);
     entries.retain(|entry| !only_available || entry.is_available());
 
     let mut out = standard_output();
-    let title = if subject.is_here() { TITLE } else { TITLE_ELSEWHERE };
+    out.write_all(header.as_bytes())?;
     if arguments.json {
         entry::write_json(&mut out, &entries)?;
     } else if arguments.detail || !is_listing {
-        entry::write_each(&mut out, title, &subject, &entries)?;
+        entry::write_each(&mut out, &entries)?;
     } else {
-        header::write(&mut out, title, &subject)?;
         write_tables(&mut out, &entries, subject.is_here() && !only_available)?;
     }
     if is_listing && !arguments.json {
@@ -149,64 +156,6 @@ fn avail(arguments: Arguments) -> Result<ExitCode, Failure> {
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The presets that pass the filters: here all of them, elsewhere those that are defined.
-fn survey(filters: &Filters, subject: &Subject) -> Result<Vec<Entry>> {
-    if let Subject::Chip(_) = subject {
-        check_chip(subject)?;
-    }
-    // GPU libraries load, or turn out to be missing, while the CPU's presets are tried.
-    let tries_gpus = subject.is_here() && filters.admit(&[], true);
-    let disabled = tries_gpus.then(|| LazyCell::new(meanwhile(disabled_gpu_components)));
-    let mut entries = Vec::new();
-    for preset in Preset::all() {
-        let of_gpu = entry::providers(preset.name).any(is_gpu);
-        if subject.covers(of_gpu) && filters.admit(preset.tags, of_gpu) {
-            let absence =
-                disabled.as_ref().filter(|_| of_gpu).and_then(|all| rule_out(preset, all));
-            let lacking = absence.map(|reason| Ok(Entry::lacking(preset, reason)));
-            match lacking.unwrap_or_else(|| Entry::look_up(preset.name, subject)) {
-                Ok(entry) => entries.push(entry),
-                Err(error) if subject.is_here() => return Err(error),
-                Err(_) => {}
-            }
-        }
-    }
-    // The user's presets have no topics, and may need any component.
-    if filters.admit(&[], false) && filters.admit(&[], true) {
-        let own = Registry::global().definitions()?.presets.iter();
-        for preset in own.filter(|preset| Preset::named(&preset.name).is_none()) {
-            entries.extend(Entry::of_user(preset, subject));
-        }
-    }
-    Ok(entries)
-}
-
-fn disabled_gpu_components() -> Vec<(&'static str, Error)> {
-    let components = Registry::global().components().filter(|component| is_gpu(*component));
-    components.filter_map(|component| Some((component.name(), component.check().err()?))).collect()
-}
-
-/// Why a preset cannot work, if it is not the user's and all its components are disabled. A
-/// look-up would tell the same, but search for each missing library anew.
-fn rule_out(preset: &Preset, disabled: &[(&str, Error)]) -> Option<Error> {
-    let own = &Registry::global().definitions().ok()?.presets;
-    if own.iter().any(|replacement| replacement.name == preset.name) {
-        return None;
-    }
-    let refusals = entry::providers(preset.name)
-        .map(|component| disabled.iter().find(|(name, _)| *name == component.name()).cloned());
-    crate::registry::merged(refusals.collect::<Option<_>>()?)
-}
-
-/// Tells a chip with no presets from one that is unknown, or whose library is missing.
-fn check_chip(subject: &Subject) -> Result<()> {
-    let (query, mut is_known) = (Query { model: subject.model(), expand: false }, false);
-    for component in Registry::global().components().filter(|component| is_gpu(*component)) {
-        component.list(&query, &mut |_| is_known = true)?;
-    }
-    if is_known { Ok(()) } else { Err(subject.unknown()) }
 }
 
 /// A line for each cause that the user may be able to remove. Scripts pick rows by `PAPI_`, so
