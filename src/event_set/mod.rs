@@ -100,6 +100,17 @@ impl EventSet {
         Ok(&self.readings)
     }
 
+    /// The short path alone: stores a running set's exact counts, if they can all be read in user
+    /// space right now. If not, it gives `false`, and [`read`](Self::read) finds out why.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn read_counts(&self, counts: &mut [u64]) -> bool {
+        match &self.direct {
+            Some(direct) if self.phase == Phase::RunningDirect => direct.counts(counts),
+            _ => false,
+        }
+    }
+
     /// Stops counting, and gives the values since the start.
     ///
     /// If one component fails, the set still stops, and [`read`](Self::read) gives the others'

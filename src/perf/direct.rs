@@ -43,7 +43,13 @@ impl Direct {
     /// The running totals, with no baseline taken off.
     #[inline(always)]
     pub(crate) fn totals(&self, totals: &mut [u64]) -> bool {
-        self.pages.totals(totals).is_some()
+        self.pages.values(totals, |total, _| total).is_some()
+    }
+
+    /// As [`read`](Self::read), into plain numbers.
+    #[inline(always)]
+    pub(crate) fn counts(&self, counts: &mut [u64]) -> bool {
+        self.pages.values(counts, u64::wrapping_sub).is_some()
     }
 
     #[inline(always)]

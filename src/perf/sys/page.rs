@@ -98,16 +98,20 @@ impl Pages {
         Some(())
     }
 
-    /// Stores each count as it is.
+    /// Stores what `value` makes of each count and its origin.
     #[inline(always)]
-    pub(in crate::perf) fn totals(&self, totals: &mut [u64]) -> Option<()> {
+    pub(in crate::perf) fn values(
+        &self,
+        values: &mut [u64],
+        value: impl Fn(u64, u64) -> u64,
+    ) -> Option<()> {
         self.thread.is_current().then_some(())?;
-        let mut totals = totals.iter_mut();
+        let mut values = values.iter_mut();
         // SAFETY: `_mapped` keeps the pages, and the caller is their thread.
         unsafe {
-            *totals.next()? = read_page(self.first.page)?;
+            *values.next()? = value(read_page(self.first.page)?, self.first.count);
             for origin in &self.rest {
-                *totals.next()? = read_page(origin.page)?;
+                *values.next()? = value(read_page(origin.page)?, origin.count);
             }
         }
         Some(())
