@@ -94,7 +94,7 @@ pub(crate) fn watch_forks() {
         held.threads.keep_only_caller();
         // SAFETY: a forked child has one thread.
         unsafe {
-            table::recover(&held.section);
+            table::recover(&held.handles, &held.section);
             threads::recover_locks(&held.section);
         }
     }

@@ -45,6 +45,7 @@ pub(crate) struct Array<'a, T>(*mut T, PhantomData<&'a mut [T]>);
 impl<'a, T> Array<'a, T> {
     pub(crate) const NULL: Self = Self(std::ptr::null_mut(), PhantomData);
 
+    #[inline(always)]
     pub(crate) fn reborrow(&mut self) -> Array<'_, T> {
         Array(self.0, PhantomData)
     }
@@ -62,6 +63,7 @@ impl<'a, T> Array<'a, T> {
         required((!self.0.is_null()).then(elements))
     }
 
+    #[inline(always)]
     pub(crate) fn is_null(&self) -> bool {
         self.0.is_null()
     }
@@ -72,6 +74,13 @@ impl<'a, T> Array<'a, T> {
         // SAFETY: it is not null, so the caller has made room for that many.
         let elements = || unsafe { std::slice::from_raw_parts_mut(self.0, length) };
         required((!self.0.is_null()).then(elements))
+    }
+}
+
+impl Array<'_, i64> {
+    #[inline(always)]
+    pub(crate) fn unsigned(&mut self) -> Array<'_, u64> {
+        Array(self.0.cast(), PhantomData)
     }
 }
 

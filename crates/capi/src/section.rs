@@ -39,41 +39,56 @@ thread_local! {
 }
 
 /// While this lives, the thread's overflow handlers wait. The pointer keeps it on its thread.
-pub(crate) struct Section(NonNull<Local>);
+pub(crate) struct Section {
+    local: NonNull<Local>,
+    outer_depth: u32,
+}
 
 impl Section {
     #[inline(always)]
     pub(crate) fn enter() -> Self {
-        let section = Self(LOCAL.with(|local| NonNull::from(local)));
-        // A handler restores the depth before it returns, so this need not be one instruction.
-        let depth = &section.local().depth;
-        depth.store(depth.load(Relaxed) + 1, Relaxed);
+        LOCAL.with(|local| {
+            // A handler restores the depth before it returns, so this need not be one instruction.
+            let outer_depth = local.depth.load(Relaxed);
+            local.depth.store(outer_depth + 1, Relaxed);
+            compiler_fence(SeqCst);
+            Self { local: local.into(), outer_depth }
+        })
+    }
+
+    /// Ends it with no call, and tells whether overflows are waiting. They wait on until the end
+    /// of the next section.
+    #[inline(always)]
+    pub(crate) fn leave(self) -> bool {
+        std::mem::ManuallyDrop::new(self).end()
+    }
+
+    #[inline(always)]
+    fn end(&self) -> bool {
         compiler_fence(SeqCst);
-        section
+        self.local().depth.store(self.outer_depth, Relaxed);
+        compiler_fence(SeqCst);
+        self.local().kinds.load(Relaxed) != 0
     }
 
     /// Tells this thread from every other living one, and stays the same in a forked child.
     #[inline(always)]
     pub(crate) fn thread(&self) -> NonZeroUsize {
-        self.0.addr()
+        self.local.addr()
     }
 
     #[inline(always)]
     fn local(&self) -> &Local {
         // SAFETY: a thread-local with no destructor lasts as long as its thread.
-        unsafe { self.0.as_ref() }
+        unsafe { self.local.as_ref() }
     }
 }
 
 impl Drop for Section {
     #[inline(always)]
     fn drop(&mut self) {
-        let local = self.local();
-        compiler_fence(SeqCst);
-        local.depth.store(local.depth.load(Relaxed) - 1, Relaxed);
-        compiler_fence(SeqCst);
-        if local.kinds.load(Relaxed) != 0 {
-            local.catch_up();
+        if self.end() {
+            self.local().catch_up();
         }
     }
 }

@@ -45,7 +45,7 @@ static NEXT_KEY: AtomicU64 = AtomicU64::new(0);
 /// Keys below this one were given out before a `fork`.
 static FIRST_KEY_HERE: AtomicU64 = AtomicU64::new(0);
 static ID_FUNCTION: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
-static LOCKS: [Latch<()>; 2] = [const { Latch::unheld() }; 2];
+static LOCKS: [Latch<()>; 2] = [const { Latch::new(()) }; 2];
 
 impl ThreadKey {
     pub(crate) fn current() -> Self {

@@ -118,6 +118,7 @@ fn answer(
             Answer::Number(answer) => *number = answer as c_int,
             Answer::Long(answer) => *number = answer as c_int,
             Answer::Text(answer) => assign(text, length, answer.to_bytes()),
+            Answer::Unknown => return Err(devices::unknown_attribute()),
         }
         Ok(())
     })

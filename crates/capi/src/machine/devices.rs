@@ -29,10 +29,10 @@ enum Fact {
     Detail(&'static str),
     /// Part 0 or 1 of the architecture's version.
     Version(usize),
-    /// The same on every device of the vendor.
-    Fixed(c_uint),
+    /// Only the vendor's runtime knows it, and that is not started for a query.
+    Untold,
 }
-use Fact::{Detail, Fixed, Identity, Name, Version};
+use Fact::{Detail, Identity, Name, Untold, Version};
 
 /// In the order of `PAPI_dev_attr_e`, after the CPU's.
 const FIRST_CUDA_FACT: usize = 27;
@@ -63,15 +63,15 @@ const ROCM_FACTS: [Fact; 16] = [
     Identity,
     Name,
     Detail("wavefront size"),
-    Fixed(1024),
+    Untold,
     Detail("waves per compute unit"),
     Detail("shared memory per workgroup"),
-    Fixed(1024),
-    Fixed(1024),
-    Fixed(1024),
-    Fixed(u32::MAX),
-    Fixed(u32::MAX),
-    Fixed(u32::MAX),
+    Untold,
+    Untold,
+    Untold,
+    Untold,
+    Untold,
+    Untold,
     Detail("compute units"),
     Detail("SIMDs per compute unit"),
     Version(0),
@@ -83,6 +83,8 @@ pub(crate) enum Answer {
     Number(c_uint),
     Long(c_ulong),
     Text(&'static CStr),
+    /// An error, but stored as 0, since PAPI's tools print what they get without checking.
+    Unknown,
 }
 
 /// The devices of one type.
@@ -141,7 +143,7 @@ pub(crate) fn next_type(wanted: c_int) -> Outcome<usize> {
     found.ok_or_else(|| Code::Invalid.because("there are no more types of device"))
 }
 
-fn unknown_attribute() -> Failure {
+pub(crate) fn unknown_attribute() -> Failure {
     Code::Unsupported.because("the device does not have this attribute, or does not tell it")
 }
 
@@ -171,19 +173,27 @@ pub(crate) fn attribute(kind: usize, id: c_int, attribute: c_int) -> Outcome<Ans
         _ => (&ROCM_FACTS[..], FIRST_CUDA_FACT + CUDA_FACTS.len()),
     };
     let (name, device) = family.devices.get(id as usize).ok_or_else(|| no_device(id))?;
-    let answer = facts.get(attribute.wrapping_sub(first)).and_then(|fact| match *fact {
-        Identity => Some(Answer::Long(id as c_ulong)),
+    let fact = facts.get(attribute.wrapping_sub(first)).ok_or_else(unknown_attribute)?;
+    let answer = || match *fact {
+        Identity => Some(Answer::Long(identity(device))),
         Name => Some(Answer::Text(name)),
         Detail(label) => detail(device, label)?.parse().ok().map(Answer::Number),
         Version(part) => Some(Answer::Number(version(device)?[part])),
-        Fixed(number) => Some(Answer::Number(number)),
-    });
-    answer.ok_or_else(unknown_attribute)
+        Untold => None,
+    };
+    Ok(answer().unwrap_or(Answer::Unknown))
 }
 
 fn detail<'d>(device: &'d Device, label: &str) -> Option<&'d str> {
     let found = device.details.iter().find(|(known, _)| known.eq_ignore_ascii_case(label));
     found.map(|(_, value)| value.as_str())
+}
+
+/// The device's own serial number, or else the digits of its PCI address.
+fn identity(device: &Device) -> c_ulong {
+    let digits = device.id.chars().filter_map(|digit| digit.to_digit(16));
+    let serial = detail(device, "unique id").and_then(|id| id.parse().ok());
+    serial.unwrap_or_else(|| digits.fold(0, |sum, digit| sum << 4 | c_ulong::from(digit)))
 }
 
 /// From `9.0`, or from `gfx90a`, whose last two digits are the minor version and the stepping.
@@ -250,6 +260,7 @@ fn store(answer: Answer, out: Untyped) -> Outcome {
         Answer::Number(number) => *out.get()? = number,
         Answer::Long(number) => *out.get()? = number,
         Answer::Text(text) => *out.get()? = text.as_ptr(),
+        Answer::Unknown => return store(Answer::Number(0), out).and(Err(unknown_attribute())),
     }
     Ok(())
 }

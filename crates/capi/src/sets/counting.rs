@@ -9,6 +9,7 @@ use super::{Set, table};
 use crate::failure::{Code, Failure, Outcome};
 use crate::overflow::{self, Watch};
 use crate::pointer::{Array, required};
+use crate::section::Section;
 use crate::{guard, sys};
 
 /// Stands for a value that was not counted, for programs that overlook the error code.
@@ -223,7 +224,19 @@ pub(crate) extern "C" fn PAPI_start(handle: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn PAPI_read(handle: c_int, values: Array<i64>) -> c_int {
+pub(crate) extern "C" fn PAPI_read(handle: c_int, mut values: Array<i64>) -> c_int {
+    let section = Section::enter();
+    if !table::read_counts(handle, values.reborrow(), &section) {
+        section.leave();
+        return read_in_full(handle, values);
+    }
+    // An overflow in the meantime is rare, and reading again lets its handler run. With only tail
+    // calls, this function saves no registers.
+    if section.leave() { read_in_full(handle, values) } else { 0 }
+}
+
+#[inline(never)]
+extern "C" fn read_in_full(handle: c_int, values: Array<i64>) -> c_int {
     guard::call(|| table::with_any(handle, |set| set.read(values)))
 }
 
@@ -233,10 +246,10 @@ pub(crate) extern "C" fn PAPI_read_ts(
     values: Array<i64>,
     cycles: Option<&mut i64>,
 ) -> c_int {
-    guard::call(|| {
-        let cycles = required(cycles)?;
-        table::with_any(handle, |set| set.read(values)).map(|()| *cycles = sys::ticks())
-    })
+    match PAPI_read(handle, values) {
+        0 => guard::call(|| required(cycles).map(|cycles| *cycles = sys::ticks())),
+        code => code,
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -8,12 +8,13 @@ use once_cell::race::OnceBox;
 use super::Set;
 use crate::failure::{Code, Failure, Outcome};
 use crate::library::shared;
+use crate::pointer::Array;
 use crate::section::Section;
 use crate::sys::{Latch, Latched};
 use crate::threads::ThreadKey;
 
-const BLOCK: usize = 256;
-const BLOCKS: usize = 4096;
+const BLOCK: usize = 2048;
+const BLOCKS: usize = 512;
 
 /// Programs use handles as small indices, so they cannot carry a generation. Instead a handle
 /// is reused only after this many others were freed, and until then a stale copy is an error.
@@ -23,11 +24,12 @@ const QUARANTINE: usize = 1024;
 const MOST_ORPHANS: usize = 1024;
 
 /// A cache line of its own, since its thread writes it at every read.
-#[derive(Default)]
 #[repr(align(64))]
 struct Slot(Latch<Option<Box<Set>>>);
 
-static SLOTS: [OnceBox<[Slot; BLOCK]>; BLOCKS] = [const { OnceBox::new() }; BLOCKS];
+/// Nearly every program stays within the first block, which is found with no load.
+static FIRST_BLOCK: [Slot; BLOCK] = [const { Slot(Latch::new(None)) }; BLOCK];
+static LATER_BLOCKS: [OnceBox<Box<[Slot]>>; BLOCKS - 1] = [const { OnceBox::new() }; BLOCKS - 1];
 
 /// The part of the table that is behind the library's lock. A slot is locked first.
 pub(crate) struct Handles {
@@ -50,11 +52,13 @@ impl Handles {
         {
             return Ok(handle);
         }
-        let too_many = || Code::NoMemory.because("a process has at most 1,048,576 event sets");
-        SLOTS
-            .get(self.issued / BLOCK)
-            .ok_or_else(too_many)?
-            .get_or_init(|| Box::new(std::array::from_fn(|_| Slot::default())));
+        if is_exhausted {
+            return Err(Code::NoMemory.because("a process has at most 1,048,576 event sets"));
+        }
+        if let Some(later) = (self.issued / BLOCK).checked_sub(1) {
+            let block = || (0..BLOCK).map(|_| Slot(Latch::new(None))).collect();
+            LATER_BLOCKS[later].get_or_init(|| Box::new(block()));
+        }
         self.issued += 1;
         Ok(self.issued as c_int - 1)
     }
@@ -66,10 +70,33 @@ impl Handles {
 }
 
 #[inline(always)]
-fn lock(handle: c_int, section: &Section) -> Outcome<Latched<'static, Option<Box<Set>>>> {
+fn slot(handle: c_int) -> Option<&'static Slot> {
     let index = handle as u32 as usize;
-    let block = SLOTS.get(index / BLOCK).and_then(OnceBox::get).ok_or_else(|| no_set(handle))?;
-    block[index % BLOCK].0.acquire(section.thread()).ok_or_else(interrupted)
+    match FIRST_BLOCK.get(index) {
+        Some(slot) => Some(slot),
+        None => LATER_BLOCKS.get(index / BLOCK - 1)?.get()?.get(index % BLOCK),
+    }
+}
+
+#[inline(always)]
+fn lock(handle: c_int, section: &Section) -> Outcome<Latched<'static, Option<Box<Set>>>> {
+    let slot = slot(handle).ok_or_else(|| no_set(handle))?;
+    slot.0.acquire(section.thread()).ok_or_else(interrupted)
+}
+
+/// The short path of a read, with no call and nothing that can panic. When it gives `false`,
+/// the long one finds out why.
+#[inline(always)]
+pub(super) fn read_counts(handle: c_int, mut values: Array<i64>, section: &Section) -> bool {
+    if let Some(slot) = slot(handle)
+        && let Some(held) = slot.0.try_acquire(section.thread())
+        && let Some(set) = &*held
+        && let Some(counters) = &set.counters
+        && !values.is_null()
+    {
+        return counters.read_counts(values.unsigned().or_empty(set.settings.members.len()));
+    }
+    false
 }
 
 #[cold]
@@ -177,8 +204,8 @@ pub(crate) fn release_sets_of(thread: ThreadKey) {
 ///
 /// # Safety
 /// The caller must be the only thread of the process.
-pub(crate) unsafe fn recover(section: &Section) {
-    let slots = SLOTS.iter().map_while(OnceBox::get).flatten();
+pub(crate) unsafe fn recover(handles: &Handles, section: &Section) {
+    let slots = (0..handles.issued as c_int).filter_map(slot);
     // SAFETY: the caller's promise.
     slots.for_each(|slot| unsafe { slot.0.recover(section.thread()) });
 }

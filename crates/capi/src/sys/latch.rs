@@ -1,15 +1,15 @@
 //! A lock that knows its holder, so that re-entry is an error and a forked child can free it.
 
 use std::cell::UnsafeCell;
+use std::num::NonZeroUsize;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Duration;
 
 const FREE: usize = 0;
 
 /// Releasing is a plain store and waiters poll, so it suits what threads seldom share.
-#[derive(Default)]
 pub(crate) struct Latch<T> {
     holder: AtomicUsize,
     value: UnsafeCell<T>,
@@ -21,36 +21,72 @@ unsafe impl<T: Send> Sync for Latch<T> {}
 pub(crate) struct Latched<'a, T>(&'a Latch<T>);
 
 impl<T> Latch<T> {
-    /// Waits for another holder; `None` if `caller` is the holder.
-    #[inline(always)]
-    pub(crate) fn acquire(&self, caller: std::num::NonZeroUsize) -> Option<Latched<'_, T>> {
-        (self.try_take(caller.get()).is_ok() || self.wait(caller.get())).then(|| Latched(self))
+    pub(crate) const fn new(value: T) -> Self {
+        Self { holder: AtomicUsize::new(FREE), value: UnsafeCell::new(value) }
     }
 
+    /// Waits for another holder; `None` if `caller` is the holder.
     #[inline(always)]
-    fn try_take(&self, caller: usize) -> Result<usize, usize> {
-        self.holder.compare_exchange_weak(FREE, caller, Acquire, Relaxed)
+    pub(crate) fn acquire(&self, caller: NonZeroUsize) -> Option<Latched<'_, T>> {
+        (self.try_take(caller.get()) || self.wait(caller.get())).then(|| Latched(self))
+    }
+
+    /// One attempt, which may fail even on a free latch.
+    #[inline(always)]
+    pub(crate) fn try_acquire(&self, caller: NonZeroUsize) -> Option<Latched<'_, T>> {
+        self.try_take(caller.get()).then(|| Latched(self))
+    }
+
+    #[cfg(not(target_arch = "aarch64"))]
+    #[inline(always)]
+    fn try_take(&self, caller: usize) -> bool {
+        self.holder
+            .compare_exchange_weak(FREE, caller, std::sync::atomic::Ordering::Acquire, Relaxed)
+            .is_ok()
+    }
+
+    /// The compiler would call a routine that first chooses among instructions, which takes a
+    /// fifth of a whole read.
+    #[cfg(target_arch = "aarch64")]
+    #[inline(always)]
+    fn try_take(&self, caller: usize) -> bool {
+        let refusal: usize;
+        // SAFETY: this is a weak compare-and-exchange of `holder` from zero, with acquire order.
+        unsafe {
+            std::arch::asm!(
+                "ldaxr {refusal}, [{holder}]",
+                "cbnz {refusal}, 2f",
+                "stxr {refusal:w}, {caller}, [{holder}]",
+                "2:",
+                refusal = out(reg) refusal,
+                holder = in(reg) self.holder.as_ptr(),
+                caller = in(reg) caller,
+                options(nostack, preserves_flags),
+            );
+        }
+        refusal == 0
     }
 
     #[cold]
     fn wait(&self, caller: usize) -> bool {
         let mut attempts = 0u32;
-        loop {
-            match self.try_take(caller) {
-                Ok(_) => return true,
-                Err(holder) if holder == caller => return false,
-                Err(_) if attempts < 16 => std::thread::yield_now(),
-                Err(_) => std::thread::sleep(Duration::from_micros(1 << (attempts.min(52) / 4))),
+        while !self.try_take(caller) {
+            match self.holder.load(Relaxed) {
+                FREE => continue,
+                holder if holder == caller => return false,
+                _ if attempts < 16 => std::thread::yield_now(),
+                _ => std::thread::sleep(Duration::from_micros(1 << (attempts.min(52) / 4))),
             }
             attempts = attempts.saturating_add(1);
         }
+        true
     }
 
     /// Frees a latch that another thread held at a `fork`, and forgets its half-changed value.
     ///
     /// # Safety
     /// `caller` must be the only thread of the process.
-    pub(crate) unsafe fn recover(&self, caller: std::num::NonZeroUsize)
+    pub(crate) unsafe fn recover(&self, caller: NonZeroUsize)
     where
         T: Default,
     {
@@ -63,10 +99,6 @@ impl<T> Latch<T> {
 }
 
 impl Latch<()> {
-    pub(crate) const fn unheld() -> Self {
-        Self { holder: AtomicUsize::new(FREE), value: UnsafeCell::new(()) }
-    }
-
     /// Releases a latch whose guard was forgotten. It guards no data, so anyone may.
     pub(crate) fn release(&self) {
         self.holder.store(FREE, Release);

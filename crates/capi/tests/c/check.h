@@ -55,11 +55,11 @@ static inline int status_of(pid_t child) {
 
 int main(int argc, char **argv) {
     int failed = 0, ran = 0;
+    setlinebuf(stdout);
     for (int i = 0; i < case_count; i++) {
         int is_chosen = argc == 1;
         for (int at = 1; at < argc; at++) is_chosen |= !strcmp(argv[at], cases[i].name);
         if (!is_chosen) continue;
-        fflush(NULL);
         pid_t child = fork();
         if (child == 0) {
             alarm(300);

@@ -93,7 +93,7 @@ CASE(a_stale_handle_is_an_error) {
     OK(PAPI_destroy_eventset(&set));
     EQUAL(set, PAPI_NULL);
     OK(PAPI_start(set_of(FAULTS)));
-    int bad[] = {stale, PAPI_NULL, 255, 256, 1 << 20, INT_MAX, INT_MIN};
+    int bad[] = {stale, PAPI_NULL, 2047, 2048, 1 << 20, INT_MAX, INT_MIN};
     for (int i = 0; i < 7; i++) EQUAL(PAPI_read(bad[i], &value), PAPI_ENOEVST);
 }
 

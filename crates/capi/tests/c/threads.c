@@ -1,6 +1,8 @@
 /* Threads, locks, forks, and many of each. */
 #include "check.h"
 
+#include <malloc.h>
+
 static void *misuse(void *argument) {
     int *sets = argument;
     long long value;
@@ -66,18 +68,22 @@ static void *abandon_a_running_set(void *unused) {
     return unused;
 }
 
-static long long heap_kib(void) {
-    PAPI_dmem_info_t memory;
-    OK(PAPI_get_dmem_info(&memory));
-    return memory.heap;
+static void abandon_sets(int fifties) {
+    pthread_t threads[50];
+    while (fifties--) {
+        for (int i = 0; i < 50; i++) OK(pthread_create(&threads[i], NULL, abandon_a_running_set, NULL));
+        for (int i = 0; i < 50; i++) pthread_join(threads[i], NULL);
+    }
 }
 
+/* The first 2,048 fill the lists of orphaned sets and of resting handles. */
 CASE(threads_that_never_clean_up_leak_nothing) {
     int before = open_descriptors(), threads = 0;
-    for (int i = 0; i < 2500; i++) on_a_thread(abandon_a_running_set, NULL);
-    long long settled = heap_kib();
-    for (int i = 0; i < 4000; i++) on_a_thread(abandon_a_running_set, NULL);
-    BETWEEN(heap_kib() - settled, -1024, 256);
+    mallopt(M_ARENA_MAX, 1);
+    abandon_sets(45);
+    long long settled = mallinfo2().uordblks;
+    abandon_sets(80);
+    BETWEEN((long long)mallinfo2().uordblks - settled, -64000, 64000);
     EQUAL(open_descriptors(), before);
     OK(PAPI_list_threads(NULL, &threads));
     EQUAL(threads, 1);
@@ -85,7 +91,7 @@ CASE(threads_that_never_clean_up_leak_nothing) {
 
 CASE(a_few_threads_that_never_clean_up) {
     int before = open_descriptors();
-    for (int i = 0; i < 20; i++) on_a_thread(abandon_a_running_set, NULL);
+    abandon_sets(1);
     EQUAL(open_descriptors(), before);
 }
 
@@ -119,13 +125,13 @@ CASE(four_thousand_threads_count_at_once) {
 CASE(eight_thousand_sets_take_a_few_kib_each) {
     static int sets[8000];
     allow_descriptors();
-    long long before = heap_kib();
+    long long before = mallinfo2().uordblks;
     for (int i = 0; i < 8000; i++) {
         sets[i] = set_of(FAULTS);
         /* Not every machine allows 8,000 descriptors, and a removed event holds none. */
         if (i % 4) OK(PAPI_remove_named_event(sets[i], FAULTS));
     }
-    BETWEEN(heap_kib() - before, 0, 8000 * 2);
+    BETWEEN(mallinfo2().uordblks - before, 0, 8000 * 2048);
     for (int i = 0; i < 8000; i += 4) NEAR(count_pages(sets[i], 2), 2);
 }
 

@@ -66,7 +66,10 @@ fn probe(headers: &Path) -> String {
             .and_then(|(head, _)| words(head).next_back())
             .is_some_and(|name| name.starts_with("PAPI_"))
     };
-    code.split(';').filter(is_prototype).for_each(|text| writeln!(prototypes, "{text};").unwrap());
+    code.split(';')
+        .filter(|text| !text.contains('{'))
+        .filter(is_prototype)
+        .for_each(|text| writeln!(prototypes, "{text};").unwrap());
     assert_eq!(prototypes.matches(';').count(), 89);
     format!(
         "#include <stddef.h>\n#include <stdio.h>\n#include <papi.h>\n{prototypes}
