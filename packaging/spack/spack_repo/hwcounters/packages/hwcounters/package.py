@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spack.package import EnvironmentModifications, depends_on, license, requires, version
+from spack.package import depends_on, license, requires, version
 from spack_repo.builtin.build_systems.makefile import MakefilePackage
 
 CHECKOUT: Path = Path(__file__).resolve().parents[6]
@@ -27,6 +27,3 @@ class Hwcounters(MakefilePackage):
     @property
     def install_targets(self) -> list[str]:
         return ["install", f"PREFIX={self.prefix}"]
-
-    def setup_build_environment(self, env: EnvironmentModifications) -> None:
-        env.set("CARGO_HOME", str(Path(self.stage.path) / "cargo"))
