@@ -23,8 +23,8 @@ static void work(void) {
 }
 
 int main(int argc, char **argv) {
-    char *defaults[] = {"OS_TASK_CLOCK", "OS_PAGE_FAULTS"};
-    char **names = argc > 1 ? argv + 1 : defaults;
+    const char *defaults[] = {"OS_TASK_CLOCK", "OS_PAGE_FAULTS"};
+    const char **names = argc > 1 ? (const char **)argv + 1 : defaults;
     int number = argc > 1 ? argc - 1 : 2, set = PAPI_NULL;
 
     check(PAPI_library_init(PAPI_VER_CURRENT));

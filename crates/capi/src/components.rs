@@ -24,6 +24,8 @@ const KERNEL_MULTIPLEX: u32 = 1 << 4;
 const FAST_COUNTER_READ: u32 = 1 << 5;
 const FAST_REAL_TIMER: u32 = 1 << 6;
 const ATTACH: u32 = 1 << 8;
+/// Attaching needs no `ptrace`, but programs written for Linux hang if they are told so.
+const ATTACH_MUST_PTRACE: u32 = 1 << 9;
 const CNTR_UMASKS: u32 = 1 << 10;
 const CPU: u32 = 1 << 11;
 const INHERIT: u32 = 1 << 12;
@@ -119,7 +121,7 @@ impl Entry {
         if at == 0 {
             info.hardware_intr_sig = sys::overflow_signal();
             info.abilities = HARDWARE_INTR | KERNEL_MULTIPLEX | FAST_REAL_TIMER | ATTACH | CPU;
-            info.abilities |= CNTR_UMASKS | INHERIT;
+            info.abilities |= ATTACH_MUST_PTRACE | CNTR_UMASKS | INHERIT;
             info.abilities |= if machine::detected().fast_read { FAST_COUNTER_READ } else { 0 };
         }
     }

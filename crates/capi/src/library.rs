@@ -160,7 +160,7 @@ pub(crate) extern "C" fn PAPI_library_init(client: c_int) -> c_int {
         }
         initialize();
         // Now, while none of the program's sets holds a counter and no handler can be the caller.
-        machine::detected();
+        machine::clock_mhz();
         components::publish();
         Ok(client)
     })

@@ -4,8 +4,9 @@ pub(crate) mod devices;
 pub(crate) mod process;
 
 use std::ffi::c_int;
+use std::time::{Duration, Instant};
 
-use hwcounters::{Cache, CacheKind, Machine};
+use hwcounters::{Cache, CacheKind, EventSet, Machine};
 use once_cell::race::OnceBox;
 
 use crate::abi::{CacheInfo, HardwareInfo};
@@ -20,10 +21,26 @@ pub(crate) fn detected() -> &'static Machine {
     MACHINE.get_or_init(|| Box::new(Machine::detect()))
 }
 
-/// The highest clock, or the present one where that is all that the kernel tells.
+/// The highest clock, or the present one where the kernel does not tell that.
 pub(crate) fn clock_mhz() -> Option<f64> {
+    static MHZ: OnceBox<Option<f64>> = OnceBox::new();
     let processor = &detected().processor;
-    processor.max_mhz.or(processor.current_mhz)
+    *MHZ.get_or_init(|| Box::new(processor.max_mhz.or(processor.current_mhz).or_else(measured_mhz)))
+}
+
+/// An Arm guest's kernel tells no clock, and programs work their thresholds out from it.
+fn measured_mhz() -> Option<f64> {
+    const SPIN: Duration = Duration::from_micros(300);
+    let mut cycles = EventSet::new(["PAPI_TOT_CYC"]).ok()?;
+    cycles.start().ok()?;
+    // Being interrupted only lowers a sample.
+    let sample = |_| {
+        let (before, began) = (cycles.read().ok()?[0].value()?, Instant::now());
+        while began.elapsed() < SPIN {}
+        let counted = cycles.read().ok()?[0].value()? - before;
+        Some((counted / began.elapsed().as_secs_f64() / 1e6).round())
+    };
+    (0..3).filter_map(sample).reduce(f64::max)
 }
 
 /// How long the kernel leaves multiplexed events on the counters; 0 with no PMU.

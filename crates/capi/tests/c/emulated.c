@@ -98,6 +98,16 @@ CASE(overflows_that_interrupt_reads_are_all_delivered) {
     EQUAL(failures, 0);
 }
 
+CASE(the_clock_is_measured_where_the_kernel_tells_none) {
+    BETWEEN(PAPI_get_hardware_info()->cpu_max_mhz, 990, 1010);
+}
+
+/* The emulator has no branch events. The kernel would accept them and count nothing. */
+CASE(an_event_that_the_pmu_lacks_is_refused) {
+    int codes[] = {PAPI_BR_INS, PAPI_BR_MSP, PAPI_BR_NTK, PAPI_BR_PRC};
+    for (int i = 0; i < 4; i++) EQUAL(PAPI_query_event(codes[i]), PAPI_ENOEVNT);
+}
+
 CASE(a_whole_cpu_is_counted) {
     int set = set_of("PAPI_TOT_INS");
     long long value;

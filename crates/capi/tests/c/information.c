@@ -73,7 +73,7 @@ CASE(components_are_described_in_the_callers_layout) {
         EQUAL(!info->disabled, !*info->disabled_reason);
     }
     const PAPI_component_info_t *cpu = PAPI_get_component_info(0);
-    TRUE(!strcmp(cpu->name, "perf_event") && cpu->attach && cpu->inherit && !cpu->attach_must_ptrace);
+    TRUE(!strcmp(cpu->name, "perf_event") && cpu->attach && cpu->inherit && !cpu->precise_intr);
     EQUAL(cpu->num_cntrs, PAPI_num_hwctrs());
     OK(PAPI_set_domain(PAPI_DOM_KERNEL));
     EQUAL(cpu->default_domain, PAPI_DOM_KERNEL);
