@@ -32,7 +32,7 @@ pub(super) struct Event {
 }
 
 impl Event {
-    /// Whether its total leaves out the work between the regions.
+    /// Whether its total leaves out the work before the first region and after the last.
     pub(super) fn covers_only_regions(&self) -> bool {
         self.is_inside && self.info.scope <= Scope::Process
     }

@@ -229,7 +229,7 @@ impl Session<'_> {
             };
             if value.is_some() && event.covers_only_regions() {
                 self.output.note(format!(
-                    "the total of {} leaves out the work between the regions",
+                    "the total of {} covers only the time from the first region to the last",
                     event.info.name
                 ));
             }
