@@ -64,7 +64,8 @@ impl Process {
     }
 }
 
-fn watch_forks() {
+/// Registers the fork handler now, so that it runs before any that the program registers later.
+pub fn watch_forks() {
     // Not a `Once`: a child forked in the middle of one would wait for ever. Two threads
     // may both register, which is harmless.
     static WATCHING: AtomicBool = AtomicBool::new(false);
