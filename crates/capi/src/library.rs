@@ -75,7 +75,13 @@ impl DerefMut for SharedGuard {
     }
 }
 
-pub(crate) fn watch_forks() {
+/// Registered as the library loads, our fork handlers run nearest to the fork, so that a program's
+/// own may call the library.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = watch_forks;
+
+pub(crate) extern "C" fn watch_forks() {
     thread_local! {
         static HELD: Cell<Option<ManuallyDrop<SharedGuard>>> = const { Cell::new(None) };
     }
@@ -101,6 +107,7 @@ pub(crate) fn watch_forks() {
     // Not a `Once`, which a fork could leave half done. Registering twice is harmless.
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if !IS_WATCHING.load(Relaxed) {
+        hwcounters::watch_forks();
         sys::around_fork(before, in_parent, in_child);
         IS_WATCHING.store(true, Relaxed);
     }

@@ -40,7 +40,10 @@ struct Record {
 
 thread_local! {
     static KEY: Cell<Option<ThreadKey>> = const { Cell::new(None) };
+    /// A copy of the thread's data, to read with no lock, and the `SHUTDOWNS` that it is good for.
+    static DATA: Cell<Option<(u64, [usize; TAGS])>> = const { Cell::new(None) };
 }
+static SHUTDOWNS: AtomicU64 = AtomicU64::new(0);
 static NEXT_KEY: AtomicU64 = AtomicU64::new(0);
 /// Keys below this one were given out before a `fork`.
 static FIRST_KEY_HERE: AtomicU64 = AtomicU64::new(0);
@@ -71,6 +74,7 @@ impl Threads {
 
     pub(crate) fn clear(&mut self) {
         self.0.clear();
+        SHUTDOWNS.fetch_add(1, Relaxed);
         ID_FUNCTION.store(std::ptr::null_mut(), Relaxed);
     }
 
@@ -88,10 +92,7 @@ fn arm_exit_hook(round: usize) {
             return arm_exit_hook(round.addr() + 1);
         }
         guard::or((), || {
-            if let Some(key) = KEY.take() {
-                table::release_sets_of(key);
-                shared().threads.0.remove(&key);
-            }
+            KEY.take().map(unregister);
             Ok(())
         });
     }
@@ -112,6 +113,11 @@ pub(crate) fn has_id_function() -> bool {
 
 fn with_record<T>(act: impl FnOnce(&mut Record) -> T) -> T {
     let key = ThreadKey::current();
+    let act = |record: &mut Record| {
+        let result = act(record);
+        DATA.set(Some((SHUTDOWNS.load(Relaxed), record.data)));
+        result
+    };
     if let Some(record) = shared().threads.0.get_mut(&key) {
         return act(record);
     }
@@ -120,8 +126,16 @@ fn with_record<T>(act: impl FnOnce(&mut Record) -> T) -> T {
     act(shared().threads.0.entry(key).or_insert(Record { id, ..Record::default() }))
 }
 
-pub(crate) fn register() {
-    with_record(|_| ());
+/// Makes the thread known, and gives its data.
+pub(crate) fn register() -> [usize; TAGS] {
+    let copy = DATA.get().filter(|(shutdowns, _)| *shutdowns == SHUTDOWNS.load(Relaxed));
+    copy.map_or_else(|| with_record(|record| record.data), |(_, data)| data)
+}
+
+fn unregister(key: ThreadKey) -> Option<Record> {
+    table::release_sets_of(key);
+    DATA.set(None);
+    shared().threads.0.remove(&key)
 }
 
 /// # Safety
@@ -153,19 +167,13 @@ pub(crate) extern "C" fn PAPI_thread_id() -> c_ulong {
 
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_register_thread() -> c_int {
-    guard::call(|| check_initialized().map(|()| register()))
+    guard::call(|| check_initialized().map(|()| _ = register()))
 }
 
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_unregister_thread() -> c_int {
-    guard::call(|| {
-        let key = ThreadKey::current();
-        if shared().threads.0.remove(&key).is_none() {
-            return Err(Code::Other.because("this thread is not registered"));
-        }
-        table::release_sets_of(key);
-        Ok(())
-    })
+    let unknown = || Code::Other.because("this thread is not registered");
+    guard::call(|| unregister(ThreadKey::current()).map(drop).ok_or_else(unknown))
 }
 
 /// Lists up to `room` threads, or counts them all if there is nowhere to list them.
@@ -209,7 +217,7 @@ extern "C" fn PAPI_get_thr_specific(request: c_int, answer: Untyped) -> c_int {
     guard::call(|| {
         let tag = checked_tag(request & !ALL_THREADS)?;
         if request & ALL_THREADS == 0 {
-            *answer.get()? = with_record(|record| record.data[tag]);
+            *answer.get()? = register()[tag];
         } else {
             let all: &mut AllThreads = answer.get()?;
             all.num = gather(all.num, all.ids.reborrow(), all.data.reborrow(), tag)?;

@@ -157,6 +157,11 @@ CASE(threads_have_names_and_data) {
     EQUAL(PAPI_set_thr_specific(9, NULL), PAPI_EINVAL);
     OK(PAPI_set_thr_specific(PAPI_USR1_TLS, &tools_key));
     on_a_thread(list_from_a_second_thread, &tools_key);
+    void *data;
+    PAPI_shutdown();
+    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    OK(PAPI_get_thr_specific(PAPI_USR1_TLS, &data));
+    TRUE(!data);
 }
 
 static volatile long guarded, is_done;
@@ -200,6 +205,28 @@ CASE(a_forked_child_has_its_own_counts) {
     touch_pages(3000);
     OK(PAPI_stop(set, &faults));
     NEAR(faults, 4000);
+}
+
+static void use_the_library(void) { NEAR(count_pages(set_of(FAULTS), 100), 100); }
+
+static void start_afresh(void) {
+    PAPI_shutdown();
+    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    use_the_library();
+}
+
+BARE_CASE(a_programs_fork_handlers_may_call_the_library) {
+    pthread_atfork(use_the_library, use_the_library, start_afresh);
+    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    int set = set_of(FAULTS);
+    long long faults;
+    OK(PAPI_start(set));
+    pid_t child = fork();
+    if (child == 0) _exit(0);
+    OK(status_of(child));
+    touch_pages(3000);
+    OK(PAPI_stop(set, &faults));
+    BETWEEN(faults, 3200, 3400);
 }
 
 static void *keep_the_library_busy(void *unused) {
