@@ -93,3 +93,13 @@ fn a_huge_tree_gives_a_bounded_page_and_a_quiet_pipe() {
         assert_eq!(ran.err, "0\n");
     }
 }
+
+#[test]
+fn the_sample_of_format_1_keeps_every_bit() {
+    let folder = Folder::new();
+    folder.write("sample.json", include_str!("../samples/result-format-1.json"));
+    let report = folder.report_json("sample.json");
+    assert_eq!(count(&report["totals"], "PAPI_TOT_INS"), Some((1 << 53) + 1));
+    let step = region(&report, &["solve", "a \"quoted\" step"]);
+    assert_eq!(named(&step["values"], "GPU_POWER")["value"], Value::Null);
+}

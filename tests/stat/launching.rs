@@ -113,10 +113,9 @@ fn ctrl_c_reaches_the_command_once() {
     let (mut keyboard, mut terminal) = (0, 0);
     let null = std::ptr::null_mut();
     // SAFETY: it stores two descriptors, and the other arguments may be null.
-    assert_eq!(
-        unsafe { libc::openpty(&mut keyboard, &mut terminal, null, null.cast(), null.cast()) },
-        0
-    );
+    let opened =
+        unsafe { libc::openpty(&mut keyboard, &mut terminal, null, null.cast(), null.cast()) };
+    assert_eq!(opened, 0);
     let take_terminal = move || {
         // SAFETY: these calls take numbers alone.
         unsafe {

@@ -137,7 +137,8 @@ impl Report {
         });
         let Some(first) = first else {
             notes.iter().for_each(|note| shell::warn(TOOL, &words::printable(note)));
-            return Err(Failure::Failed("there is no result file to read; regions write them into $HWCOUNTERS_OUTPUT, and counters-stat with `--json -o FILE.json`".to_owned()));
+            let cure = "regions write them into $HWCOUNTERS_OUTPUT, and counters-stat with `--json -o FILE.json`";
+            return Err(Failure::Failed(format!("no result file could be read; {cure}")));
         };
         let (mut summary, roster) = merger.finish();
         summary.derive(groups, several_passes);
