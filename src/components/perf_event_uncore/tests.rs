@@ -146,7 +146,7 @@ fn an_intel_server_sums_instances_or_picks_one_or_a_socket() {
     assert_eq!(server.attributes("uncore_imc/cas_count_read/:socket=1"), on(&[4]));
     assert_eq!(server.attributes("uncore_imc/cas_count_read/:cpu=3"), on(&[0]));
     assert_eq!(server.attributes("uncore_imc_1/cas_count_write/"), [(21, 0xf005, vec![0, 4])]);
-    assert_eq!(server.attributes("cha/event=0x35,umask=0xc817fe01/")[0].1, 0xc817fe_0000_0135);
+    assert_eq!(server.attributes("cha/event=0x35,umask=0xc817fe01/")[0].1, 0x00c8_17fe_0000_0135);
     assert_eq!(server.attributes("uncore_upi/config=0xf02/"), [(40, 0xf02, vec![0, 4])]);
     assert_eq!(server.attributes("power/energy-pkg/:socket=1"), [(9, 2, vec![4, 6])]);
 
