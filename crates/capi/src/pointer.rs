@@ -137,7 +137,7 @@ mod tests {
         fn a_field_gets_the_longest_whole_prefix(text in "[a°€]{0,12}", room in 1usize..20) {
             let mut field = vec![1; room];
             let length = super::fill(&mut field, &text);
-            prop_assert_eq!(super::text_of(&field), text[..length].as_bytes());
+            prop_assert_eq!(super::text_of(&field), &text.as_bytes()[..length]);
             let next = text[length..].chars().next();
             prop_assert!(next.is_none_or(|next| length + next.len_utf8() >= room));
         }

@@ -287,5 +287,5 @@ extern "C" fn PAPI_get_dev_attr(
     which: c_int,
     out: Untyped,
 ) -> c_int {
-    guard::call(|| store(attribute(kind_of(handle), id, which)?, out))
+    guard::question(|| store(attribute(kind_of(handle), id, which)?, out))
 }

@@ -153,6 +153,7 @@ fn papis_tools_run_unchanged() {
     let library = LIBRARY_FOLDER.join("libhwcounters.so");
     let links = TempDir::new().unwrap();
     std::os::unix::fs::symlink(&library, links.path().join("libpapi.so.7.0")).unwrap();
+    // Debian's papi_native_avail also needs a libsde, which conda-forge's package has.
     let path =
         [links.path().to_owned(), debian().join("lib/x86_64-linux-gnu"), conda().join("lib")];
     let path = std::env::join_paths(path).unwrap();
