@@ -225,10 +225,9 @@ impl EventSet {
         self.sources.read_slowest_first(samples)
     }
 
-    /// A snapshot of plain counts, if the set is running on the short path.
-    #[inline(always)]
-    pub(crate) fn snapshot_direct(&self, counts: &mut [u64]) -> bool {
-        self.direct.as_ref().is_some_and(|direct| direct.totals(counts))
+    /// A reader of the same totals as `snapshot`'s, if they can all be read in user space.
+    pub(crate) fn direct_reader(&self) -> Option<Direct> {
+        self.sources.direct()
     }
 
     /// The snapshot from the start.

@@ -1,6 +1,7 @@
 //! The short path: a set whose events are all read in user space, with no call at all.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use super::lease::Lease;
 use super::sys::{Page, Pages};
@@ -42,8 +43,8 @@ impl Direct {
 
     /// The running totals, with no baseline taken off.
     #[inline(always)]
-    pub(crate) fn totals(&self, totals: &mut [u64]) -> bool {
-        self.pages.values(totals, |total, _| total).is_some()
+    pub(crate) fn totals(&self, totals: &[AtomicU64]) -> bool {
+        self.pages.totals(totals).is_some()
     }
 
     /// As [`read`](Self::read), into plain numbers.

@@ -10,6 +10,8 @@ use super::meters::own::Meter;
 use super::meters::shared::Ticket;
 use super::paths::{Paths, Place, ROOT, VOID};
 use super::session::{Session, Trouble};
+use super::sys::clock::Clock;
+use super::tally::thread::Tally;
 use super::{bridge, now_ns, sys};
 use crate::Readings;
 use crate::event::Sample;
@@ -23,6 +25,8 @@ pub(super) const PUSHED: Tag = 0;
 /// Asks `begin` for a tag that nothing else has. Those count up from here.
 pub(super) const UNIQUE: Tag = 1 << 62;
 
+const NO_TAG: Tag = Tag::MAX;
+
 const MAX_DEPTH: usize = 128;
 const CHORE_PERIOD_NS: u64 = 1_000_000_000;
 
@@ -33,6 +37,8 @@ enum Slot {
     // Freed by `retire`, not by a destructor of Rust's: those run before the exit handlers, and
     // in no fixed order with other thread-locals, and all of these may still end regions.
     Ready(ManuallyDrop<Box<Lane>>),
+    /// In a forked child. It is never dropped: a daemon may have reused its descriptors' numbers.
+    Parents(ManuallyDrop<Box<Lane>>),
 }
 
 thread_local!(static LANE: Cell<Slot> = const { Cell::new(Slot::Empty) });
@@ -43,7 +49,7 @@ thread_local!(static LANE: Cell<Slot> = const { Cell::new(Slot::Empty) });
 #[inline(always)]
 pub(super) fn with<T>(act: impl FnOnce(&mut Lane) -> T) -> Option<T> {
     let mut lane = match LANE.replace(Slot::Busy) {
-        Slot::Ready(lane) if lane.thread.is_current() => lane,
+        Slot::Ready(lane) => lane,
         other => renew(other)?,
     };
     let outcome = act(&mut lane);
@@ -58,10 +64,9 @@ fn renew(old: Slot) -> Option<ManuallyDrop<Box<Lane>>> {
         return None;
     }
     let mut lane = Box::new(Lane::new(Session::get()));
-    if let Slot::Ready(parents) = old {
-        // In a forked child. The regions that were open are the parent's, but may still be ended.
-        // Its lane is not dropped: a daemon may have closed those descriptors and reused the numbers.
-        let hollow = |frame: &Frame| Frame { place: ROOT, nest: ROOT, ..*frame };
+    if let Slot::Parents(parents) = old {
+        // The regions that were open are the parent's, but may still be ended.
+        let hollow = |frame: &Frame| Frame { quick_tag: NO_TAG, place: ROOT, nest: ROOT, ..*frame };
         lane.stack.extend(parents.stack.iter().map(hollow));
         (lane.excess, lane.last_tag) = (parents.excess, parents.last_tag);
     }
@@ -77,15 +82,22 @@ pub(super) fn is_busy() -> bool {
     is_busy
 }
 
+/// For the child of a `fork`.
+pub(super) fn disown() {
+    LANE.set(match LANE.replace(Slot::Busy) {
+        Slot::Ready(lane) => Slot::Parents(lane),
+        other => other,
+    });
+}
+
 /// Closes the counters of a thread that is exiting.
 pub(super) fn retire() {
-    if let Slot::Ready(lane) = LANE.replace(Slot::Empty)
-        && lane.thread.is_current()
-    {
+    if let Slot::Ready(lane) = LANE.replace(Slot::Empty) {
         let mut lane = ManuallyDrop::into_inner(lane);
         for frame in lane.stack.iter().filter(|frame| frame.is_recorded()) {
             lane.session.abandon(lane.paths[frame.place].node, frame.ticket);
         }
+        lane.meter.release();
         lane.paths.hand_back();
     }
 }
@@ -97,6 +109,9 @@ pub(super) struct Lane {
     pub(super) meter: Meter,
     pub(super) labels: Labels,
     has_extras: bool,
+    /// Places up to this need `begin_extras`: all, or just those that are not recorded.
+    last_slow_place: Place,
+    clock: Clock,
     stack: Vec<Frame>,
     /// Open regions beyond `MAX_DEPTH`, which are only counted.
     excess: usize,
@@ -107,8 +122,12 @@ pub(super) struct Lane {
 }
 
 #[derive(Clone, Copy)]
+#[repr(align(64))] // Finding one then takes a shift, not a multiplication.
 struct Frame {
     tag: Tag,
+    /// The same, if ending it involves nothing but its tally.
+    quick_tag: Tag,
+    tally: &'static Tally,
     place: Place,
     /// The parent of what begins inside it: `place`, unless an outer region has ended first.
     nest: Place,
@@ -127,7 +146,7 @@ impl Lane {
     fn new(session: &'static Session) -> Self {
         let paths = Paths::new(session);
         let labels = session.listeners.as_ref().map(|l| l.name_thread()).unwrap_or_default();
-        let (meter, opened) = Meter::open(session.own.as_ref(), paths[ROOT].tally);
+        let (meter, opened) = Meter::open(session.own.as_ref(), paths[ROOT].tally, MAX_DEPTH);
         if let Err(error) = opened {
             session.note(Trouble::OwnCounters, || format!("a thread was not counted: {error}"));
         }
@@ -138,6 +157,8 @@ impl Lane {
             meter,
             labels,
             has_extras: session.has_extras(),
+            last_slow_place: if session.has_extras() { Place::MAX } else { VOID },
+            clock: Clock::new(),
             stack: Vec::new(),
             excess: 0,
             last_tag: UNIQUE,
@@ -163,15 +184,15 @@ impl Lane {
             self.skip();
             return tag;
         }
-        let place = self.paths.enter(self.nest(), name);
-        let mut ticket = 0;
-        if place > VOID {
-            self.paths[place].tally.begin();
-            if self.has_extras {
-                ticket = self.begin_extras(place);
-            }
+        let (place, tally) = self.paths.enter(self.nest(), name);
+        let mut frame =
+            Frame { tag, quick_tag: tag, tally, place, nest: place, began: 0, ticket: 0 };
+        tally.begin();
+        if place <= self.last_slow_place {
+            (frame.quick_tag, frame.ticket) = (NO_TAG, self.begin_extras(place));
         }
-        self.stack.push(Frame { tag, place, nest: place, began: now_ns(), ticket });
+        frame.began = self.clock.now_ns();
+        self.stack.push(frame);
         self.meter.begin(depth);
         tag
     }
@@ -179,12 +200,16 @@ impl Lane {
     #[cold]
     fn skip(&mut self) {
         self.excess += 1;
+        self.stack.last_mut().into_iter().for_each(|top| top.quick_tag = NO_TAG);
         let describe = || format!("regions nested over {MAX_DEPTH} deep are left out");
         self.session.note(Trouble::TooDeep, describe);
     }
 
     #[inline(never)]
     fn begin_extras(&mut self, place: Place) -> Ticket {
+        if place == VOID {
+            return 0;
+        }
         let node = self.paths[place].node;
         let ticket = self.session.open(node);
         self.session.listeners.iter().for_each(|listeners| listeners.push(self.labels, node.name));
@@ -196,17 +221,11 @@ impl Lane {
     #[inline(always)]
     pub(super) fn end(&mut self, tag: Tag) -> bool {
         self.meter.end();
-        match self.stack.last() {
-            Some(&top)
-                if top.tag == tag && top.is_recorded() && self.excess == 0 && !self.has_extras =>
-            {
-                let now = now_ns();
-                self.stack.pop();
-                self.book(top, self.stack.len(), now);
-                true
-            }
-            _ => self.end_tagged(tag),
-        }
+        let Some(top) = self.stack.pop_if(|top| top.quick_tag == tag) else {
+            return self.end_tagged(tag);
+        };
+        self.book(top, self.stack.len(), self.clock.now_ns());
+        true
     }
 
     #[inline(never)]
@@ -256,6 +275,7 @@ impl Lane {
     }
 
     fn end_at(&mut self, depth: Option<usize>) -> bool {
+        self.meter.stamp(now_ns());
         if self.excess > 0 {
             self.excess -= 1;
             return true;
@@ -302,7 +322,7 @@ impl Lane {
 
     #[inline(always)]
     fn book(&mut self, frame: Frame, depth: usize, now: u64) {
-        self.meter.book(depth, self.paths[frame.place].tally, frame.began, now);
+        self.meter.book(depth, frame.tally, frame.began, now);
         self.paths.leave(frame.place);
         self.do_chores(now);
     }

@@ -45,9 +45,8 @@ pub(crate) use sys::clock::now_ns;
 /// Begins a region, which ends when the guard is dropped.
 ///
 /// It lies inside the regions that this thread has open. The name is copied.
-#[inline]
 pub fn region(name: &str) -> Region {
-    Region { tag: begin(UNIQUE, name), on_this_thread: PhantomData }
+    Region { tag: record(Call::Begin, UNIQUE, name), on_this_thread: PhantomData }
 }
 
 /// An open region; see [`region`]. Guards may be dropped in any order.
@@ -66,9 +65,8 @@ impl Drop for Region {
 }
 
 /// Begins a region, which [`pop`] or [`end`] ends on the same thread.
-#[inline]
 pub fn push(name: &str) {
-    begin(PUSHED, name);
+    record(Call::Begin, PUSHED, name);
 }
 
 /// Ends the region that this thread pushed last. It fails if none is open.
@@ -149,11 +147,6 @@ pub fn flush() -> Result<()> {
 #[doc(hidden)]
 pub fn may_block() -> bool {
     session::Session::existing().is_none_or(session::Session::shares_counters)
-}
-
-#[inline(never)]
-fn begin(tag: Tag, name: &str) -> Tag {
-    record(Call::Begin, tag, name)
 }
 
 #[inline(never)]

@@ -19,9 +19,19 @@ pub(super) const VOID: Place = 1;
 pub(super) struct Path {
     pub(super) node: &'static Node,
     pub(super) tally: &'static Tally,
+}
+
+/// A path that began next, the last time that the thread was at some point.
+#[derive(Clone, Copy)]
+#[repr(align(64))] // Finding one then takes a shift, not a multiplication.
+struct Guess {
     parent: Place,
-    /// The path that began next, the last time that this one began, and that it ended.
-    followers: [Place; 2],
+    name: &'static str,
+    /// The name's, if `ends` has all of it. Otherwise one that no name has.
+    length: usize,
+    ends: (u64, u64),
+    place: Place,
+    tally: &'static Tally,
 }
 
 pub(super) struct Paths {
@@ -29,43 +39,71 @@ pub(super) struct Paths {
     paths: Vec<Path>,
     by_parent: HashMap<(Place, &'static str), Place>,
     ledger: Ledger,
-    /// The path that last began or ended, and whether it ended.
-    latest: (Place, bool),
+    /// Two for each path: after its begin, and after its end.
+    guesses: Vec<Guess>,
+    /// The position of the guess that applies now.
+    point: usize,
+}
+
+/// The first and last bytes. With the length, they are all of a name of up to 16.
+#[inline(always)]
+fn ends(name: &[u8]) -> (u64, u64) {
+    if let (Some(first), Some(last)) = (name.first_chunk(), name.last_chunk()) {
+        (u64::from_ne_bytes(*first), u64::from_ne_bytes(*last))
+    } else if let (Some(first), Some(last)) = (name.first_chunk(), name.last_chunk()) {
+        (u32::from_ne_bytes(*first).into(), u32::from_ne_bytes(*last).into())
+    } else {
+        (name.iter().fold(0, |all, byte| all << 8 | u64::from(*byte)), 0)
+    }
 }
 
 impl Paths {
     pub(super) fn new(session: &'static Session) -> Self {
         let ledger = lock(&session.spare_ledgers).pop().unwrap_or_default();
-        let mut paths = Self {
-            session,
-            paths: Vec::new(),
-            by_parent: HashMap::new(),
-            ledger,
-            latest: (ROOT, false),
-        };
+        let (paths, by_parent, guesses) = Default::default();
+        let mut paths = Self { session, paths, by_parent, ledger, guesses, point: 0 };
         for _ in [ROOT, VOID] {
-            paths.add(Place::MAX, session.tree.root);
+            paths.add(session.tree.root);
         }
         paths
     }
 
     /// Programs repeat themselves, so one comparison of names mostly finds it.
     #[inline(always)]
-    pub(super) fn enter(&mut self, parent: Place, name: &str) -> Place {
-        let (latest, has_ended) = self.latest;
-        let mut place = self.paths[latest].followers[usize::from(has_ended)];
-        let guess = &self.paths[place];
-        if guess.parent != parent || guess.node.name != name {
-            place = self.child(parent, name);
-            self.paths[latest].followers[usize::from(has_ended)] = place;
+    pub(super) fn enter(&mut self, parent: Place, name: &str) -> (Place, &'static Tally) {
+        let fits = |guess: &&Guess| {
+            guess.parent == parent
+                && guess.length == name.len()
+                && guess.ends == ends(name.as_bytes())
+        };
+        let (place, tally) = match self.guesses.get(self.point).filter(fits) {
+            Some(guess) => (guess.place, guess.tally),
+            None => self.guess_again(parent, name),
+        };
+        self.point = place * 2;
+        (place, tally)
+    }
+
+    #[inline(never)]
+    fn guess_again(&mut self, parent: Place, name: &str) -> (Place, &'static Tally) {
+        let guess = &self.guesses[self.point];
+        if guess.parent == parent && guess.name == name {
+            return (guess.place, guess.tally);
         }
-        self.latest = (place, false);
-        place
+        let place = self.child(parent, name);
+        let Path { node, tally } = self.paths[place];
+        if place != VOID {
+            let ends = ends(name.as_bytes());
+            let length = if name.len() <= 16 { name.len() } else { usize::MAX };
+            self.guesses[self.point] =
+                Guess { parent, name: node.name, length, ends, place, tally };
+        }
+        (place, tally)
     }
 
     #[inline(always)]
     pub(super) fn leave(&mut self, place: Place) {
-        self.latest = (place, true);
+        self.point = place * 2 + 1;
     }
 
     #[inline(never)]
@@ -85,14 +123,18 @@ impl Paths {
         // The program may have set a handler of its own since the last look.
         sys::signals::guard();
         self.by_parent.insert((parent, node.name), self.paths.len());
-        self.add(parent, node)
+        self.add(node)
     }
 
-    fn add(&mut self, parent: Place, node: &'static Node) -> Place {
+    fn add(&mut self, node: &'static Node) -> Place {
         node.threads.fetch_add(1, Relaxed);
-        let new = || node.tallies.push(Tally::new(width(self.session.own.as_ref())));
+        let new = || node.tallies.push(Tally::new(width(self.session.own.as_ref()), node.id == 0));
         let tally = *self.ledger.entry(node.id).or_insert_with(new);
-        self.paths.push(Path { node, tally, parent, followers: [ROOT; 2] });
+        self.paths.push(Path { node, tally });
+        self.guesses.extend(
+            [Guess { parent: Place::MAX, name: "", length: 0, ends: (0, 0), place: VOID, tally };
+                2],
+        );
         self.paths.len() - 1
     }
 

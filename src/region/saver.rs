@@ -173,7 +173,14 @@ impl Desk {
     fn sum_totals(&mut self, session: &Session) -> u64 {
         let evaluator = self.evaluator.get_mut();
         evaluator.evaluate(session, session.tree.root);
-        let last_end = evaluator.sum.last_end();
+        let last_end = session
+            .tree
+            .root
+            .tallies
+            .iter()
+            .map(|tally| tally.last_end.load(Relaxed))
+            .max()
+            .unwrap_or(0);
         for ((total, value), group) in
             self.totals.iter_mut().zip(&evaluator.values).zip(&evaluator.groups)
         {

@@ -90,6 +90,7 @@ impl Session {
         let mut is_new = false;
         let session = ours.session.get_or_init(|| {
             is_new = true;
+            sys::hooks::call_in_forked_children();
             Self::new(&Host::system(), is_child)
         });
         if is_new {

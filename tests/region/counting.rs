@@ -39,6 +39,28 @@ fn calls_are_added_up_by_path_with_their_extremes() {
 }
 
 #[test]
+fn names_that_differ_only_in_the_middle_or_in_length_stay_apart() {
+    let names = [
+        "ab",
+        "ba",
+        "aaaa",
+        "aaaaa",
+        "aaaaaaaa",
+        "aaaaaaaaa",
+        "aaaaaaaaXaaaaaaaa",
+        "aaaaaaaaYaaaaaaaa",
+    ];
+    let run = run(&[FAULTS], || {
+        // Each follows the same region, so each is first taken for the one before.
+        for name in names.iter().chain(&names).flat_map(|name| ["", name]) {
+            drop(region(name));
+        }
+    });
+    let file = run.quietly().file();
+    assert!(names.iter().all(|name| file.region(name)["calls"] == 2));
+}
+
+#[test]
 fn each_thread_counts_its_own_and_they_are_summed() {
     let run = run(&[FAULTS], || {
         let _main = region("main");

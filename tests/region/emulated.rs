@@ -30,6 +30,9 @@ fn instructions_are_counted_by_path() {
     assert_near(value("outer/late", "value"), 2_010_000, 10_000);
     assert_near(value("range", "value"), 2_010_000, 10_000);
     assert_near(file.0["totals"][0]["value"].as_u64(), 6_020_000, 20_000);
+    // The emulator runs one instruction a nanosecond.
+    let seconds = file.region("outer/inner")["seconds"]["total"].as_f64();
+    assert_near(seconds.map(|seconds| (seconds * 1e6) as u64), 4100, 100);
 }
 
 /// More than the seven counters.

@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{Ordering, compiler_fence};
+use std::sync::atomic::{AtomicU64, Ordering, compiler_fence};
 
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
@@ -112,6 +112,21 @@ impl Pages {
             *values.next()? = value(read_page(self.first.page)?, self.first.count);
             for origin in &self.rest {
                 *values.next()? = value(read_page(origin.page)?, origin.count);
+            }
+        }
+        Some(())
+    }
+
+    /// Stores each count as it is in the matching item.
+    #[inline(always)]
+    pub(in crate::perf) fn totals(&self, totals: &[AtomicU64]) -> Option<()> {
+        self.thread.is_current().then_some(())?;
+        let (first, rest) = totals.split_first()?;
+        // SAFETY: `_mapped` keeps the pages, and the caller is their thread.
+        unsafe {
+            first.store(read_page(self.first.page)?, Ordering::Relaxed);
+            for (origin, total) in self.rest.iter().zip(rest.get(..self.rest.len())?) {
+                total.store(read_page(origin.page)?, Ordering::Relaxed);
             }
         }
         Some(())

@@ -1,4 +1,4 @@
-//! Being told when a thread or the process exits.
+//! Being told of forks, and when a thread or the process exits.
 
 use std::ffi::c_void;
 use std::panic::catch_unwind;
@@ -28,6 +28,14 @@ pub(in crate::region) fn call_at_exit() {
     stay_loaded();
     // SAFETY: a plain function, in code that is never unloaded.
     unsafe { libc::atexit(begin_exit) };
+}
+
+pub(in crate::region) fn call_in_forked_children() {
+    extern "C" fn forked() {
+        lane::disown();
+    }
+    // SAFETY: as above.
+    unsafe { libc::pthread_atfork(None, None, Some(forked)) };
 }
 
 /// Handlers point into this code, so a plugin that holds it must survive its `dlclose`.

@@ -21,10 +21,19 @@ pub(in crate::region) struct Edit<'a> {
     new: &'a Cells,
 }
 
-impl Edit<'_> {
+impl<'a> Edit<'a> {
+    #[inline(always)]
+    fn new(copies: &'a [Cells; 2], turn: usize) -> Self {
+        Self { old: &copies[turn & 1], new: &copies[!turn & 1] }
+    }
+
     #[inline(always)]
     pub(in crate::region) fn change(&self, word: usize, to: impl FnOnce(u64) -> u64) {
         self.new[word].store(to(self.old[word].load(Relaxed)), Relaxed);
+    }
+
+    pub(in crate::region) fn keep(&self) {
+        self.set(self.old.each_ref().map(|cell| cell.load(Relaxed)));
     }
 
     pub(in crate::region) fn set(&self, row: Row) {
@@ -38,13 +47,25 @@ pub(in crate::region) struct Edits<'a> {
     current: usize,
 }
 
+impl<'a> Edits<'a> {
+    /// The first row, and the `more` after it. A loop over these needs no test for the end.
+    #[inline(always)]
+    pub(in crate::region) fn split_first(
+        self,
+        more: usize,
+    ) -> Option<(Edit<'a>, impl Iterator<Item = Edit<'a>>)> {
+        let (first, rest) = self.rows.as_slice().split_first()?;
+        let edit = move |copies| Edit::new(copies, self.current);
+        Some((edit(first), rest.get(..more)?.iter().map(edit)))
+    }
+}
+
 impl<'a> Iterator for Edits<'a> {
     type Item = Edit<'a>;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Edit<'a>> {
-        let copies = self.rows.next()?;
-        Some(Edit { old: &copies[self.current & 1], new: &copies[!self.current & 1] })
+        Some(Edit::new(self.rows.next()?, self.current))
     }
 }
 

@@ -6,6 +6,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::sheet::Edit;
 use super::summary::Summary;
 use super::{Row, Sheet};
 use crate::event::Sample;
@@ -26,12 +27,17 @@ const RUNNING: usize = 2;
 const UNSCALABLE: usize = 3;
 const LEAST: usize = 4;
 const MOST: usize = 5;
+/// The root has no use for extremes. In their place it has what `live` was when it began to
+/// follow that, and in its first row, 1 while it does.
+const ORIGIN: usize = MOST;
 
 /// A count that is unknown. Adding saturates, so it stays unknown.
 const LOST: u64 = u64::MAX;
 
 const NO_CALLS: Row = [0, 0, u64::MAX, 0, 0, 0];
-const NO_COUNTS: Row = [0, 0, 0, 0, f64::NAN.to_bits(), f64::NAN.to_bits()];
+/// A NaN above all floats as an unsigned number, and below those not negative as a signed one.
+const NO_EXTREME: u64 = u64::MAX;
+const NO_COUNTS: Row = [0, 0, 0, 0, NO_EXTREME, NO_EXTREME];
 
 /// The number of rows for events that a tally of this plan has.
 pub(in crate::region) fn width(plan: Option<&Plan>) -> usize {
@@ -46,11 +52,17 @@ fn blank(width: usize) -> impl Iterator<Item = Row> {
 pub(in crate::region) struct Tally {
     begun: AtomicU64,
     sheet: Sheet,
+    /// For the root: the counters at the thread's latest end, where they are read in user space.
+    /// They are read straight into here, so the totals cost a region nothing.
+    pub(in crate::region) live: Box<[AtomicU64]>,
+    /// For the root: the time of that end, or 0.
+    pub(in crate::region) last_end: AtomicU64,
 }
 
 impl Tally {
-    pub(in crate::region) fn new(width: usize) -> Self {
-        Self { begun: AtomicU64::new(0), sheet: Sheet::new(blank(width)) }
+    pub(in crate::region) fn new(width: usize, is_root: bool) -> Self {
+        let live = (0..width).filter(|_| is_root).map(|_| AtomicU64::new(0)).collect();
+        Self { begun: 0.into(), sheet: Sheet::new(blank(width)), live, last_end: 0.into() }
     }
 
     #[inline(always)]
@@ -61,28 +73,47 @@ impl Tally {
 
     /// Adds a call whose events are plain counts, each a native event of its own.
     #[inline(always)]
-    pub(in crate::region) fn add_counts(&self, ns: u64, begin: &[u64], end: &[u64]) {
-        self.sheet.update(|mut edits| {
-            add_time(edits.next(), ns);
-            for ((from, to), edit) in begin.iter().zip(end).zip(edits) {
-                let count = to.wrapping_sub(*from);
+    pub(in crate::region) fn add_counts(&self, ns: u64, begin: &[AtomicU64], end: &[AtomicU64]) {
+        self.sheet.update(|edits| {
+            let Some((first, rest)) = edits.split_first(end.len()) else { return };
+            add_time(Some(first), ns);
+            for ((from, to), edit) in begin[..end.len()].iter().zip(end).zip(rest) {
+                let count = to.load(Relaxed).wrapping_sub(from.load(Relaxed));
                 edit.change(COUNT, |sum| sum.saturating_add(count));
-                edit.change(LEAST, |least| f64::from_bits(least).min(count as f64).to_bits());
-                edit.change(MOST, |most| f64::from_bits(most).max(count as f64).to_bits());
+                // The bits of floats that are not negative are in the same order as the floats.
+                let bits = (count as f64).to_bits();
+                edit.change(LEAST, |least| least.min(bits));
+                edit.change(MOST, |most| (most as i64).max(bits as i64) as u64);
             }
         });
     }
 
-    /// For the root, whose counts alone matter, and whose longest time is that of its last update.
-    #[inline(always)]
-    pub(in crate::region) fn extend_counts(&self, now: u64, last: &mut [u64], end: &[u64]) {
-        self.sheet.update(|mut edits| {
-            edits.next().inspect(|edit| edit.change(LONGEST, |_| now));
-            for ((from, to), edit) in last.iter_mut().zip(end).zip(edits) {
-                edit.change(COUNT, |sum| sum.saturating_add(to.wrapping_sub(*from)));
-                *from = *to;
+    /// For the root: from now on, its counts include the growth of `live`.
+    pub(in crate::region) fn follow(&self) {
+        self.sheet.update(|edits| {
+            for (at, edit) in edits.enumerate() {
+                edit.keep();
+                let live = at.checked_sub(1).and_then(|at| self.live.get(at));
+                edit.change(ORIGIN, |_| live.map_or(1, |live| live.load(Relaxed)));
             }
         });
+    }
+
+    /// For the root: takes that growth in, and follows `live` no more.
+    pub(in crate::region) fn stop_following(&self) {
+        let mut rows: Vec<_> = blank(self.live.len()).collect();
+        self.read(&mut rows);
+        rows[0][ORIGIN] = 0;
+        self.sheet.update(|edits| edits.zip(rows).for_each(|(edit, row)| edit.set(row)));
+    }
+
+    fn read(&self, rows: &mut [Row]) {
+        self.sheet.read(rows);
+        let Some((first, rest)) = rows.split_first_mut() else { return };
+        for (row, live) in rest.iter_mut().zip(&self.live).filter(|_| first[ORIGIN] == 1) {
+            let grown = live.load(Relaxed).checked_sub(row[ORIGIN]);
+            row[COUNT] = row[COUNT].saturating_add(grown.unwrap_or(LOST));
+        }
     }
 
     /// Adds any call. `values` are the user's events between the two snapshots.
@@ -94,22 +125,24 @@ impl Tally {
         values: &Readings,
     ) {
         self.sheet.update(|mut edits| {
-            add_time(edits.next(), ns);
+            add_time(edits.next().inspect(Edit::keep), ns);
             for (at, edit) in edits.enumerate() {
                 let grown = begin.get(at).zip(end.get(at)).map_or(NO_COUNTS, growth);
                 for word in [COUNT, ENABLED, RUNNING, UNSCALABLE] {
                     edit.change(word, |sum| sum.saturating_add(grown[word]));
                 }
-                let value = values[at].value().unwrap_or(f64::NAN);
-                edit.change(LEAST, |least| f64::from_bits(least).min(value).to_bits());
-                edit.change(MOST, |most| f64::from_bits(most).max(value).to_bits());
+                let widen = |old, pick: fn(f64, f64) -> f64| {
+                    values[at].value().map_or(old, |new| pick(f64::from_bits(old), new).to_bits())
+                };
+                edit.change(LEAST, |least| widen(least, f64::min));
+                edit.change(MOST, |most| widen(most, f64::max));
             }
         });
     }
 }
 
 #[inline(always)]
-fn add_time(first_row: Option<super::sheet::Edit<'_>>, ns: u64) {
+fn add_time(first_row: Option<Edit<'_>>, ns: u64) {
     if let Some(edit) = first_row {
         edit.change(CALLS, |calls| calls + 1);
         edit.change(NS, |total| total.wrapping_add(ns));
@@ -148,7 +181,7 @@ impl Sum {
         self.rows.fill(NO_COUNTS);
         (self.rows[0], self.begun) = (NO_CALLS, 0);
         for tally in tallies {
-            tally.sheet.read(&mut self.scratch);
+            tally.read(&mut self.scratch);
             self.begun += tally.begun.load(Relaxed);
             self.add_scratch();
         }
@@ -176,11 +209,6 @@ impl Sum {
 
     pub(in crate::region) fn has_open_calls(&self) -> bool {
         self.begun > self.calls()
-    }
-
-    /// For the root: when the last region ended, or 0.
-    pub(in crate::region) fn last_end(&self) -> u64 {
-        self.rows[0][LONGEST]
     }
 
     pub(in crate::region) fn seconds(&self) -> Seconds {
@@ -224,12 +252,12 @@ mod tests {
             calls in prop::collection::vec((0usize..3, any::<bool>(), 0u64..1 << 62, 0u64..1 << 50), 1..20),
         ) {
             let plan = EventSet::builder().event("page-faults").plan().unwrap();
-            let (tallies, mut readings) = ([1; 3].map(Tally::new), plan.blank_readings());
+            let (tallies, mut readings) = ([false; 3].map(|is_root| Tally::new(1, is_root)), plan.blank_readings());
             for &(thread, is_direct, from, count) in &calls {
                 let [begin, end] = [from, from + count].map(|total| [Sample::count(total)]);
                 plan.evaluate_between(&mut readings, &begin, &end);
                 match is_direct {
-                    true => tallies[thread].add_counts(1, &[from], &[from + count]),
+                    true => tallies[thread].add_counts(1, &[from.into()], &[(from + count).into()]),
                     false => tallies[thread].add(1, &begin, &end, &readings),
                 }
             }
