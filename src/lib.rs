@@ -17,7 +17,6 @@
 //! - [`EventSet`] counts; its [`Builder`] chooses the [`Target`], the [`Domain`] and multiplexing.
 //! - [`Preset`] lists the names that mean the same on every machine.
 //! - [`Registry`] tells what this machine can count, and takes your own [`component`]s.
-#![allow(dead_code)] // TEMPORARY while the components arrive
 
 #[doc(hidden)]
 pub mod amd;

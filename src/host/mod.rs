@@ -4,12 +4,13 @@ pub(crate) mod cpu_id;
 pub(crate) mod cpuinfo;
 pub(crate) mod identity;
 pub(crate) mod library;
+pub(crate) mod role;
 mod sys;
+pub(crate) mod threads;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The kernel itself is built for at most 8,192 CPUs.
 const MAX_CPU: u32 = 65_535;
@@ -98,30 +99,6 @@ impl Host {
         parse_cpu_list(&text)
             .ok_or_else(|| crate::Error::invalid(format!("{FILE} holds no list of CPUs")))
     }
-}
-
-static RUNS_GPU_WORK: AtomicBool = AtomicBool::new(true);
-
-/// Says that this process gives no GPU any work: it only describes events, or launches the
-/// program that does. Components then hold nothing that such a program may need.
-pub(crate) fn declare_no_gpu_work() {
-    RUNS_GPU_WORK.store(false, Ordering::Relaxed);
-}
-
-pub(crate) fn may_run_gpu_work() -> bool {
-    RUNS_GPU_WORK.load(Ordering::Relaxed)
-}
-
-/// Starts a thread of the library's own. It blocks every signal, which are the program's to get.
-pub(crate) fn spawn_in_background(
-    name: &str,
-    work: impl FnOnce() + Send + 'static,
-) -> crate::Result<std::thread::JoinHandle<()>> {
-    use nix::sys::signal::{SigSet, SigmaskHow};
-    let callers_mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK);
-    let thread = std::thread::Builder::new().name(name.into()).spawn(work);
-    let _ = callers_mask.and_then(|mask| mask.thread_set_mask());
-    thread.map_err(|cause| crate::Error::system("cannot start a thread", &cause))
 }
 
 /// A sort key under which `cuda-9` comes before `cuda-12`.

@@ -12,7 +12,8 @@ use super::markers::Profiler;
 use super::results::Origin;
 use super::results::place::expand;
 use super::trace::{Event, Trace};
-use super::{lock, markers, now_ns, variables, warn};
+use super::{markers, now_ns, variables, warn};
+use crate::host::threads::lock;
 use crate::{Error, Host, Readings, Result};
 
 pub(super) struct Listeners {

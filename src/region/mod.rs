@@ -35,7 +35,6 @@ pub(crate) mod trace;
 mod variables;
 
 use std::marker::PhantomData;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::{Error, ErrorKind, Result};
 use bridge::{Call, FAILED, record};
@@ -157,10 +156,6 @@ fn end_tagged(tag: Tag) -> u64 {
 #[inline(always)]
 fn checked(outcome: u64, describe: impl FnOnce() -> String) -> Result<()> {
     if outcome == FAILED { Err(Error::invalid(describe())) } else { Ok(()) }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// One write, so that ranks do not mix their lines, and without the lock of `io::stderr`, which a

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::session::{Ledger, Session, Trouble};
+use super::sys;
 use super::tally::thread::{Tally, width};
 use super::tally::{MAX_PATHS, Node};
-use super::{lock, sys};
+use crate::host::threads::lock;
 
 /// A path that this thread has used, by its position in [`Paths`].
 pub(super) type Place = usize;

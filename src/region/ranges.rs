@@ -9,13 +9,14 @@ use super::bridge::UNRECORDED;
 use super::lane::Lane;
 use super::listeners::Announced;
 use super::meters::shared::Ticket;
+use super::now_ns;
 use super::paths::{ROOT, VOID};
 use super::session::Trouble;
 use super::tally::Node;
-use super::{lock, now_ns};
 use crate::Readings;
 use crate::event::Sample;
 use crate::host::identity::Thread;
+use crate::host::threads::lock;
 
 const MAX_OPEN: usize = 100_000;
 

@@ -20,7 +20,8 @@ use super::session::Session;
 use super::tally::summary::Summary;
 use super::tally::thread::{Sum, width};
 use super::tally::{Node, Row};
-use super::{lock, now_ns, sys, variables, warn};
+use super::{now_ns, sys, variables, warn};
+use crate::host::threads::lock;
 use crate::{Error, Host, Plan, Readings, Result};
 
 const DEFAULT_FOLDER: &str = "hwcounters-results";

@@ -16,8 +16,9 @@ use super::results::Origin;
 use super::saver::Saver;
 use super::tally::thread::Tally;
 use super::tally::{Node, Tree};
-use super::{lock, now_ns, sys, variables, warn};
+use super::{now_ns, sys, variables, warn};
 use crate::host::identity::Process;
+use crate::host::threads::lock;
 use crate::{Host, Plan, Readings, Result};
 
 /// A thread's tallies by path. They pass to a later thread when it exits, so memory grows with
@@ -135,7 +136,7 @@ impl Session {
                 std::thread::sleep(gauges::PERIOD);
             }
         };
-        if let Err(error) = crate::host::spawn_in_background("hwcounters-gauge", sample) {
+        if let Err(error) = crate::host::threads::spawn_in_background("hwcounters-gauge", sample) {
             warn(format_args!("gauges are read only as regions begin and end: {error}"));
         }
     }

@@ -1,7 +1,7 @@
 //! Becoming one of the SDK's tools. Either we ask, when a `rocm` event is first needed, or the
 //! GPU runtime finds the exported `rocprofiler_configure` as it starts.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use super::session::Counters;
 use super::sys::{Id, Sdk, Status};
@@ -9,6 +9,7 @@ use super::tool;
 use crate::amd::gpus::{Gpu, Gpus};
 use crate::amd::{hip, locations};
 use crate::host::identity::Process;
+use crate::host::threads::lock;
 use crate::{Error, ErrorKind, Host, Result};
 
 /// The SDK, and the machine that we were describing when we asked it to register us.
@@ -29,7 +30,7 @@ impl Registration {
     pub(crate) fn get(host: &Host) -> Result<&'static Self> {
         static ASKING: Mutex<()> = Mutex::new(());
         if OUTCOME.get().is_none() {
-            let _alone = ASKING.lock().unwrap_or_else(PoisonError::into_inner);
+            let _alone = lock(&ASKING);
             if OUTCOME.get().is_none() {
                 ask(host)?;
             }

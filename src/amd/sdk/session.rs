@@ -4,9 +4,10 @@
 //! other counters than the running one join it, as the threads of a program with regions do.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::sys::{Agent, Choice, CounterInfo, Id, Record, Sdk, Status};
+use crate::host::threads::lock;
 use crate::{Error, ErrorKind, Result, host};
 
 pub(crate) struct Counters {
@@ -53,8 +54,9 @@ pub(crate) struct Selection {
 impl Counters {
     pub(super) fn new(sdk: &'static Sdk, agent: &Agent) -> Result<Self> {
         let choice = Box::leak(Box::default());
-        let context =
-            host::may_run_gpu_work().then(|| sdk.counting_context(agent.id, choice)).transpose();
+        let context = host::role::may_run_gpu_work()
+            .then(|| sdk.counting_context(agent.id, choice))
+            .transpose();
         let context = context.map_err(|status| sdk.error("prepare device counting", status))?;
         Ok(Self { sdk, agent: agent.id, context, choice, state: Mutex::default() })
     }
@@ -103,7 +105,7 @@ impl Counters {
     }
 
     pub(crate) fn leave(&self) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         let last = state.running.take_if(|running| {
             running.users -= 1;
             running.users == 0
@@ -115,7 +117,7 @@ impl Counters {
 
     /// Shows `inspect` the totals. It is not called while HSA has yet to start.
     pub(crate) fn sample<T>(&self, inspect: impl FnOnce(&[Record]) -> T) -> Result<Option<T>> {
-        let state = &mut *self.lock();
+        let state = &mut *lock(&self.state);
         match state.end {
             Some(End::Sampled) => {}
             Some(End::Lost) => return Err(gone()),
@@ -129,7 +131,7 @@ impl Counters {
     }
 
     pub(super) fn shut_down(&self, can_sample: bool) {
-        let state = &mut *self.lock();
+        let state = &mut *lock(&self.state);
         if state.end.is_none() {
             let context = self.context.filter(|_| can_sample && state.running.is_some());
             let sampled =
@@ -156,12 +158,8 @@ impl Counters {
         self.context.ok_or_else(only_from_inside)
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn while_usable(&self) -> Result<MutexGuard<'_, State>> {
-        Some(self.lock()).filter(|state| state.end.is_none()).ok_or_else(gone)
+        Some(lock(&self.state)).filter(|state| state.end.is_none()).ok_or_else(gone)
     }
 }
 

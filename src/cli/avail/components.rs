@@ -30,7 +30,7 @@ struct Arguments {
 
 /// Runs the command.
 pub fn main() -> ExitCode {
-    crate::host::declare_no_gpu_work();
+    crate::host::role::declare_no_gpu_work();
     shell::run(component_avail)
 }
 

@@ -75,7 +75,7 @@ impl Arguments {
 
 /// Runs the command.
 pub fn main() -> ExitCode {
-    crate::host::declare_no_gpu_work();
+    crate::host::role::declare_no_gpu_work();
     shell::run(native_avail)
 }
 

@@ -111,7 +111,7 @@ impl Filters {
 
 /// Runs the command.
 pub fn main() -> ExitCode {
-    crate::host::declare_no_gpu_work();
+    crate::host::role::declare_no_gpu_work();
     shell::run(avail)
 }
 

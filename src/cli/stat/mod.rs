@@ -37,7 +37,7 @@ const TOOL: &str = "counters-stat";
 
 /// Runs the command.
 pub fn main() -> ExitCode {
-    crate::host::declare_no_gpu_work();
+    crate::host::role::declare_no_gpu_work();
     // Dying of the command's signal runs no destructor, so it comes after all of them.
     shell::run(|arguments| stat(&arguments).map(subject::exit_like))
 }

@@ -7,8 +7,8 @@ use once_cell::race::OnceBox;
 
 use super::catalogue::{Catalogue, chip_named};
 use super::cupti::{Cupti, Mode};
-use super::lock;
 use super::stations::Stations;
+use crate::host::threads::lock;
 use crate::nvidia::{Nvidia, locate};
 use crate::{Error, Result};
 

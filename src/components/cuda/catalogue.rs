@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::cupti::{Cupti, Family, MetricTable, Mode};
-use super::lock;
 use super::metric::{self, Merge};
 use crate::event::name::closest;
+use crate::host::threads::lock;
 use crate::nvidia::DEVICE_QUALIFIER;
 use crate::{Error, ErrorKind, EventInfo, Result, Scope};
 

@@ -16,7 +16,7 @@ mod source;
 mod station;
 mod stations;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::component::{
@@ -250,11 +250,6 @@ impl Component for Cuda {
 
 fn driver_release(driver: &Driver) -> String {
     format!("{}.{}", driver.version() / 1000, driver.version() % 1000 / 10)
-}
-
-/// A panic elsewhere must not make every later call into CUDA panic too.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// At least one, so that no interval is without weight.

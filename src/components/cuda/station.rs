@@ -8,10 +8,10 @@ use std::time::Duration;
 use super::cupti::{Config, Mode, Notice};
 use super::device_counter::DeviceCounter;
 use super::ledger::{Account, Ledger};
-use super::lock;
 use super::metric::Merge;
 use super::process_counter::ProcessCounter;
 use crate::component::Sample;
+use crate::host::threads::lock;
 use crate::nvidia::driver::{Context, Driver};
 use crate::{Error, ErrorKind, Result};
 
@@ -271,7 +271,7 @@ impl Station {
             Counter::Device(counter) => {
                 counter.start(&mut state.ledger)?;
                 if !state.is_tended {
-                    crate::host::spawn_in_background("hwcounters-cuda", || self.tend())?;
+                    crate::host::threads::spawn_in_background("hwcounters-cuda", || self.tend())?;
                     state.is_tended = true;
                 }
                 Ok(())

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, Once};
 
 use super::cupti::{Cupti, Listener, Notice, Subscription, call_at_exit};
 use super::ledger::Account;
-use super::lock;
 use super::station::{Order, Station, is_inside};
 use crate::host::identity::Process;
 use crate::host::library::Search;
+use crate::host::threads::lock;
 use crate::nvidia::driver::{Context, Driver};
 use crate::{Host, Result};
 

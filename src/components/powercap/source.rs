@@ -1,13 +1,12 @@
 //! Open meters, and the thread that reads them often enough to see every wrap.
 
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::JoinHandle;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::meter::{Meter, Total};
 use super::zones::Zone;
 use crate::component::{Sample, Source};
+use crate::host::threads::{Poller, lock};
 use crate::{Host, Result};
 
 /// So that the thread may be late many times over.
@@ -19,8 +18,7 @@ type Meters = Mutex<Vec<Vec<Meter>>>;
 
 struct Metering {
     meters: Arc<Meters>,
-    /// The thread ends when the sender is dropped.
-    watcher: Option<(Sender<()>, JoinHandle<()>)>,
+    watcher: Option<Poller>,
 }
 
 pub(super) fn open(host: &Host, events: &[&Vec<Zone>]) -> Result<Box<dyn Source>> {
@@ -30,17 +28,11 @@ pub(super) fn open(host: &Host, events: &[&Vec<Zone>]) -> Result<Box<dyn Source>
     let period = (lap / READS_A_LAP).max(LEAST_PERIOD);
 
     let meters = Arc::new(Mutex::new(meters));
-    let (watched, (sender, dropped)) = (Arc::clone(&meters), mpsc::channel());
-    let thread = crate::host::spawn_in_background("hwc-powercap", move || {
-        while dropped.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
-            lock(&watched).iter_mut().flatten().for_each(|meter| _ = meter.update());
-        }
+    let watched = Arc::clone(&meters);
+    let watcher = Poller::start("hwc-powercap", period, move || {
+        lock(&watched).iter_mut().flatten().for_each(|meter| _ = meter.update());
     })?;
-    Ok(Box::new(Metering { meters, watcher: Some((sender, thread)) }))
-}
-
-fn lock(meters: &Meters) -> MutexGuard<'_, Vec<Vec<Meter>>> {
-    meters.lock().unwrap_or_else(PoisonError::into_inner)
+    Ok(Box::new(Metering { meters, watcher: Some(watcher) }))
 }
 
 fn sum(meters: &mut [Meter]) -> Option<Sample> {
@@ -72,10 +64,8 @@ impl Source for Metering {
 
 impl Drop for Metering {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.watcher.take() {
-            drop(sender);
-            // It holds nothing that outlives it, however it ended.
-            let _ = thread.join();
+        if let Some(watcher) = self.watcher.take() {
+            watcher.finish();
         }
     }
 }

@@ -3,12 +3,12 @@
 //! Some GPUs keep energy in 32 bits, which hold 65 kJ. Nothing in a reading tells which, but a
 //! wide counter passes that within minutes of starting.
 
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::Result;
 use crate::component::Sample;
-use crate::{Result, host};
+use crate::host::threads::{Poller, lock};
 
 const NARROW_RANGE: u64 = 1 << 32;
 /// At 650 W, more than any such GPU draws.
@@ -23,7 +23,7 @@ const FIRST_TOTAL: u64 = 1 << 63;
 pub(super) struct Meter {
     read: Arc<dyn Fn() -> Option<Sample> + Send + Sync>,
     /// Dropping it ends the thread that watches a narrow counter.
-    _watching: Option<Sender<()>>,
+    _watcher: Option<Poller>,
 }
 
 impl Meter {
@@ -35,23 +35,19 @@ impl Meter {
         let is_narrow = raw().is_none_or(|first| first < NARROW_RANGE);
         let (epoch, tally) = (Instant::now(), Mutex::new(None));
         let read = Arc::new(move || {
-            let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut tally = lock(&tally);
             let (raw, now) = (raw()?, epoch.elapsed());
             let total = tally
                 .get_or_insert(Tally { raw, at: now, total: FIRST_TOTAL })
                 .advance(raw, now)?;
             Some(Sample::count(total).timed(now.as_nanos() as u64, now.as_nanos() as u64))
         });
-        let (watching, ended) = mpsc::channel();
-        if is_narrow {
+        let watch = || {
             let read = Arc::clone(&read);
-            host::spawn_in_background("amd-energy", move || {
-                while ended.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
-                    read();
-                }
-            })?;
-        }
-        Ok(Self { read, _watching: is_narrow.then_some(watching) })
+            Poller::start("amd-energy", period, move || _ = read())
+        };
+        let watcher = is_narrow.then(watch).transpose()?;
+        Ok(Self { read, _watcher: watcher })
     }
 
     pub(super) fn read(&self) -> Sample {
@@ -90,6 +86,8 @@ impl Tally {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::mpsc;
+
     use proptest::prelude::*;
 
     use super::*;

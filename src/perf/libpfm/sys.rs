@@ -1,12 +1,13 @@
 //! The few calls of libpfm4 that we use, with the layouts of its version 0 ABI.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use perf_event_open_sys::bindings::perf_event_attr;
 
 use crate::Result;
 use crate::host::library::Library;
+use crate::host::threads::lock;
 
 pub(super) const NOT_SUPPORTED: c_int = -1;
 pub(super) const NOT_FOUND: c_int = -4;
@@ -110,10 +111,6 @@ pub(super) struct Calls {
     encode: unsafe extern "C" fn(*const c_char, c_int, c_int, *mut c_void) -> c_int,
 }
 
-fn alone() -> MutexGuard<'static, ()> {
-    ONE_CALLER.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// # Safety
 /// `text` is null or one of libpfm4's static strings.
 unsafe fn owned(text: *const c_char) -> String {
@@ -142,7 +139,7 @@ impl Calls {
 
     /// Never undone: the program may be using the same copy.
     pub(super) fn initialize(&self) -> Result<(), c_int> {
-        let _alone = alone();
+        let _alone = lock(&ONE_CALLER);
         // SAFETY: it takes nothing, and a second call only repeats the first one's answer.
         match unsafe { (self.initialize)() } {
             0 => Ok(()),
@@ -157,7 +154,7 @@ impl Calls {
 
     /// The list with this number, if it is for this machine.
     pub(super) fn pmu(&self, id: c_int) -> Option<Pmu> {
-        let _alone = alone();
+        let _alone = lock(&ONE_CALLER);
         // SAFETY: zeros are a valid `PmuInfo`, which the call fills up to the size given.
         unsafe {
             let mut info = PmuInfo { size: size_of::<PmuInfo>(), ..std::mem::zeroed() };
@@ -171,13 +168,13 @@ impl Calls {
     }
 
     pub(super) fn next_event(&self, index: c_int) -> Option<c_int> {
-        let _alone = alone();
+        let _alone = lock(&ONE_CALLER);
         // SAFETY: it checks the index.
         Some(unsafe { (self.next_event)(index) }).filter(|next| *next >= 0)
     }
 
     pub(super) fn event(&self, index: c_int) -> Option<Event> {
-        let _alone = alone();
+        let _alone = lock(&ONE_CALLER);
         // SAFETY: zeros are a valid `Info`, which the call fills up to the size given.
         unsafe {
             let mut info = Info { size: size_of::<Info<OfEvent>>(), ..std::mem::zeroed() };
@@ -217,7 +214,7 @@ impl Calls {
             index: -1,
             _cpu_flags_and_padding: [0; 3],
         };
-        let _alone = alone();
+        let _alone = lock(&ONE_CALLER);
         let (name, output) = (name.as_ptr(), (&raw mut arguments).cast());
         // SAFETY: both structures outlive the call and state their sizes.
         match unsafe { (self.encode)(name, EVERY_PRIVILEGE_LEVEL, OS_PERF_EVENT, output) } {

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use crate::region::lock;
+use crate::host::threads::lock;
 
 pub(in crate::region) struct Chain<T: 'static> {
     first: OnceLock<&'static Link<T>>,

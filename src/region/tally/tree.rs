@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::thread::Tally;
 use super::{Chain, Sheet};
-use crate::region::lock;
+use crate::host::threads::lock;
 
 /// Names that hold a step's number would otherwise fill the memory.
 pub(in crate::region) const MAX_PATHS: usize = 100_000;

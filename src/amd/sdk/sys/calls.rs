@@ -141,7 +141,7 @@ impl Sdk {
         // The SDK sets this for the process's own runtime. A program that inherits it loads the
         // SDK too, and aborts if it finds none.
         const FORCE_LOAD: &str = "ROCPROFILER_REGISTER_FORCE_LOAD";
-        let is_unwanted = !host::may_run_gpu_work() && std::env::var_os(FORCE_LOAD).is_none();
+        let is_unwanted = !host::role::may_run_gpu_work() && std::env::var_os(FORCE_LOAD).is_none();
         // SAFETY: the function is a `rocprofiler_configure_func_t`.
         let status =
             unsafe { (self.force_configure)(callbacks::rocprofiler_configure as Callback) };
