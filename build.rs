@@ -5,7 +5,7 @@ mod catalogue;
 #[path = "build/emit.rs"]
 mod emit;
 #[allow(dead_code)]
-#[path = "src/presets/formula/syntax.rs"]
+#[path = "src/event/formula/syntax.rs"]
 mod syntax;
 #[path = "build/tables.rs"]
 mod tables;

@@ -15,11 +15,15 @@
 //! A value that was not measured is `None`, never 0, and an estimate says so in its [`Status`].
 //!
 //! - [`EventSet`] counts; its [`Builder`] chooses the [`Target`], the [`Domain`] and multiplexing.
+//! - [`region()`] names a part of a program; its counts go to a result file. See [`mod@region`].
 //! - [`Preset`] lists the names that mean the same on every machine.
 //! - [`Registry`] tells what this machine can count, and takes your own [`component`]s.
+//! - [`Machine`] describes the processor, its caches and its counters.
+//!
+//! The default feature `cli` builds the `counters-*` commands. A program that only counts can turn
+//! it off, and so do without their dependencies.
 
-#[doc(hidden)]
-pub mod amd;
+mod amd;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -29,7 +33,10 @@ mod error;
 mod event;
 mod event_set;
 mod host;
+#[doc(hidden)]
+pub mod internal;
 mod machine;
+mod markers;
 mod nvidia;
 mod perf;
 mod presets;

@@ -47,11 +47,6 @@ pub(crate) fn load_roctx(host: &Host, names: &[&str]) -> Result<Library> {
     load(host, names, &[Place::Loaded], false)
 }
 
-/// The copy that the program has loaded, if any.
-pub(crate) fn already_loaded(names: &[&str]) -> Option<Library> {
-    Search { names, places: &[Place::Loaded], global: false }.load(&Host::system()).ok()
-}
-
 fn load(host: &Host, names: &[&str], first: &[Place<'_>], global: bool) -> Result<Library> {
     // The ROCm that the program runs on suits it better than whichever is the machine's default.
     let runtime = Search { names: HSA, places: &[], global: false }.loaded_copy(host);

@@ -1,4 +1,4 @@
-//! What AMD's two components and the ROCTX receiver share: which GPUs there are, where ROCm
+//! What AMD's two components and the markers share: which GPUs there are, where ROCm
 //! lies, and the process's one registration with rocprofiler-sdk.
 
 pub(crate) mod gpus;
@@ -9,9 +9,6 @@ pub(crate) mod hip;
 pub(crate) mod locations;
 pub(crate) mod sdk;
 mod visibility;
-
-pub use sdk::sys::rocprofiler_configure;
-pub use sdk::tool::{Marker, on_registered, subscribe_markers, tool_environment};
 
 /// The name by which the registry groups the two components.
 pub(crate) const VENDOR: &str = "AMD";

@@ -1,5 +1,6 @@
 //! Events: how they are named and described, and the values they give.
 
+pub(crate) mod formula;
 mod info;
 pub(crate) mod list;
 pub(crate) mod measure;

@@ -173,6 +173,16 @@ impl Search<'_> {
     }
 }
 
+/// The copy that the program has loaded, if any.
+pub(crate) fn already_loaded(names: &[&str]) -> Option<Library> {
+    Search { names, places: &[Place::Loaded], global: false }.load(&Host::system()).ok()
+}
+
+/// The file that a variable names, which the caller knows to be set.
+pub(crate) fn load_named_by(host: &Host, variable: &str) -> Result<Library> {
+    Search { names: &[], places: &[Place::NamedBy(variable)], global: false }.load(host)
+}
+
 fn is_decoy(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| DECOY_FOLDERS.iter().any(|decoy| name == *decoy))
 }

@@ -58,6 +58,12 @@ impl Host {
         self.var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
     }
 
+    /// The first of these variables that is set to more than white space, trimmed.
+    pub(crate) fn var_text(&self, names: &[&str]) -> Option<String> {
+        let values = names.iter().filter_map(|name| self.var_os(name));
+        values.map(|value| value.to_string_lossy().trim().to_owned()).find(|text| !text.is_empty())
+    }
+
     /// Where the absolute `path` of the described machine really lies.
     pub(crate) fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();

@@ -1,7 +1,7 @@
 //! Groups: events that are counted together, and the figures that follow from them.
 
 use super::definitions::{Place, SECONDS};
-use super::formula::Formula;
+use crate::event::formula::Formula;
 use crate::event::measure::{Measure, Number};
 use crate::{Error, Result};
 

@@ -2,7 +2,6 @@
 
 mod catalogue;
 pub(crate) mod definitions;
-pub(crate) mod formula;
 pub(crate) mod groups;
 pub(crate) mod tables;
 

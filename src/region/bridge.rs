@@ -1,20 +1,17 @@
-//! For the library that `counters-stat` injects; no part of the API.
+//! The one entry to the recording of regions, which our other crates call too.
 //!
 //! A process can hold several copies of this crate: in the program, in `libhwcounters.so`, in the
 //! Python package. When the injected one is there, the others pass their calls to it. So a
 //! program's own regions and its markers nest in one tree, and one copy holds the counters.
 
-use std::ffi::c_void;
-
 use once_cell::race::OnceBox;
 
 use super::lane::{self, Lane};
-use super::markers::roctx;
 use super::session::Session;
+use super::sys::recorder::Recorder;
 use super::{ranges, variables, warn};
 use crate::Host;
-use crate::amd::locations::already_loaded;
-use crate::host::library::{Place, Search};
+use crate::host::library::load_named_by;
 
 /// Longer names are cut.
 const MAX_NAME_BYTES: usize = 1024;
@@ -58,9 +55,6 @@ pub const FAILED: u64 = u64::MAX;
 /// The id of every range that is not recorded. Zero is no range's id.
 pub const UNRECORDED: u64 = 1;
 
-/// [`record_for_a_copy`], as another copy calls it.
-type Recorder = unsafe extern "C" fn(u32, u64, *const u8, usize) -> u64;
-
 /// Makes a call, in whichever copy records.
 #[inline(always)]
 pub fn record(call: Call, key: u64, name: &str) -> u64 {
@@ -103,8 +97,7 @@ fn shortened(name: &str) -> &str {
 #[cold]
 fn pass_on(call: Call, key: u64, name: &str) -> u64 {
     match (RECORDER.get().copied().flatten(), call) {
-        // SAFETY: the pointer and length are those of a string.
-        (Some(recorder), _) => unsafe { recorder(call as u32, key, name.as_ptr(), name.len()) },
+        (Some(recorder), _) => recorder.record(call as u32, key, name),
         (None, Call::Begin) => key,
         (None, Call::Start) => UNRECORDED,
         (None, _) => 0,
@@ -118,12 +111,8 @@ pub(super) fn recorder() -> Option<Recorder> {
     let find = || {
         let host = Host::system();
         host.var_path(variables::INJECTED)?;
-        let search =
-            Search { names: &[], places: &[Place::NamedBy(variables::INJECTED)], global: false };
-        // SAFETY: the injected library exports `record_for_a_copy` under this name.
-        let found =
-            search.load(&host).and_then(|library| unsafe { library.symbol("hwcounters_record") });
-        found.inspect_err(|error| warn(error)).ok()
+        let library = load_named_by(&host, variables::INJECTED);
+        library.and_then(|library| Recorder::of(&library)).inspect_err(|error| warn(error)).ok()
     };
     *RECORDER.get_or_init(|| Box::new(find()))
 }
@@ -143,6 +132,11 @@ pub fn is_in_use() -> bool {
     Session::existing().is_some() || recorder().is_some()
 }
 
+/// Whether a call may take milliseconds or wait for a GPU: for bindings that hold a global lock.
+pub fn may_block() -> bool {
+    Session::existing().is_none_or(Session::shares_counters)
+}
+
 /// Whether NVTX and ROCTX ranges are wanted as regions.
 pub fn takes_markers() -> bool {
     let host = Host::system();
@@ -155,12 +149,4 @@ pub fn begin_whole_run() {
     if Host::system().var_path(variables::WHOLE_RUN).is_some() && Session::existing().is_none() {
         lane::with(|_| ());
     }
-}
-
-/// A function of the ROCTX library that the program has loaded, however it did so.
-pub fn loaded_roctx_function(name: &str) -> Option<*const c_void> {
-    let mut libraries =
-        [roctx::OF_THE_SDK, roctx::OF_ROCTRACER].into_iter().filter_map(already_loaded);
-    // SAFETY: any symbol has an address.
-    libraries.find_map(|library| unsafe { library.symbol(name) }.ok())
 }

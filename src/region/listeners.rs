@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::json;
 
-use super::markers::Profiler;
 use super::results::Origin;
 use super::results::place::expand;
 use super::trace::{Event, Trace};
-use super::{markers, now_ns, variables, warn};
+use super::{now_ns, variables, warn};
 use crate::host::threads::lock;
+use crate::markers::{self, Profiler};
 use crate::{Error, Host, Readings, Result};
 
 pub(super) struct Listeners {
@@ -44,7 +44,7 @@ impl Listeners {
     pub(super) fn find(host: &Host, origin: &Origin, is_forked: bool) -> Option<Self> {
         let sink =
             open_sink(host, origin, is_forked).inspect_err(|error| warn(error)).ok().flatten();
-        let profilers = markers::find_profilers(host);
+        let profilers = find_profilers(host);
         let listeners =
             Self { sink, has_failed: AtomicBool::new(false), profilers, pid: origin.pid };
         listeners.trace(|| Event::process_name(origin));
@@ -140,6 +140,18 @@ impl Listeners {
             warn(format_args!("{error}; the trace ends here"));
         }
     }
+}
+
+/// None under `counters-stat --markers`, where they would lead back to us.
+fn find_profilers(host: &Host) -> [Option<Profiler>; 2] {
+    if host.var_path(variables::MARKERS).is_some() {
+        return [None; 2];
+    }
+    markers::find_profilers(host).map(|attached| {
+        attached
+            .inspect_err(|error| warn(format_args!("the profiler will not see regions: {error}")))
+            .ok()?
+    })
 }
 
 fn open_sink(host: &Host, origin: &Origin, is_forked: bool) -> Result<Option<Sink>> {

@@ -16,13 +16,9 @@
 //! Measuring never stops the program: what cannot be counted is named on standard error, and has
 //! no value in the file. Regions also show as NVTX and ROCTX ranges if a profiler is listening.
 
-#[doc(hidden)]
-pub mod bridge;
+pub(crate) mod bridge;
 mod lane;
-#[cfg(feature = "cli")]
-pub(crate) mod launch;
 mod listeners;
-mod markers;
 mod meters;
 mod paths;
 mod ranges;
@@ -32,7 +28,7 @@ mod session;
 mod sys;
 mod tally;
 pub(crate) mod trace;
-mod variables;
+pub(crate) mod variables;
 
 use std::marker::PhantomData;
 
@@ -48,7 +44,7 @@ pub fn region(name: &str) -> Region {
     Region { tag: record(Call::Begin, UNIQUE, name), on_this_thread: PhantomData }
 }
 
-/// An open region; see [`region`]. Guards may be dropped in any order.
+/// An open region; see [`region()`]. Guards may be dropped in any order.
 #[derive(Debug)]
 #[must_use = "the region ends when this is dropped"]
 pub struct Region {
@@ -140,12 +136,6 @@ pub fn flush() -> Result<()> {
         }
         None => Ok(()),
     }
-}
-
-/// Whether a call may take milliseconds or wait for a GPU: for bindings that hold a global lock.
-#[doc(hidden)]
-pub fn may_block() -> bool {
-    session::Session::existing().is_none_or(session::Session::shares_counters)
 }
 
 #[inline(never)]

@@ -106,7 +106,7 @@ impl Trace {
         }
     }
 
-    pub(super) fn add_json(&mut self, event: &[u8]) {
+    pub(crate) fn add_json(&mut self, event: &[u8]) {
         if self.end > HEAD.len() as u64 || !self.pending.is_empty() {
             self.pending.push(b',');
         }

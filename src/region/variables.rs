@@ -17,11 +17,3 @@ pub(crate) const MARKERS: &str = "HWCOUNTERS_MARKERS";
 pub(crate) const WHOLE_RUN: &str = "HWCOUNTERS_WHOLE_RUN";
 /// A file to append trace events to, one a line.
 pub(crate) const SPOOL: &str = "HWCOUNTERS_TRACE_SPOOL";
-
-pub(crate) const NVTX_INJECTION: &str = "NVTX_INJECTION64_PATH";
-
-/// The first of `names` that is set to more than white space, trimmed.
-pub(super) fn text(host: &crate::Host, names: &[&str]) -> Option<String> {
-    let values = names.iter().filter_map(|name| host.var_os(name));
-    values.map(|value| value.to_string_lossy().trim().to_owned()).find(|text| !text.is_empty())
-}

@@ -2,8 +2,8 @@
 
 use super::{Description, Registry};
 use crate::component::{Computed, Native, Options};
+use crate::event::formula::Formula;
 use crate::event::name::{Qualified, split_component};
-use crate::presets::formula::Formula;
 use crate::{Error, ErrorKind, EventInfo, Preset, Result};
 
 /// A native event and the position of its component in the registry.

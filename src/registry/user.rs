@@ -3,9 +3,9 @@
 use super::Registry;
 use super::resolve::{Owned, Resolved};
 use crate::component::Options;
+use crate::event::formula::{Formula, Operator};
 use crate::event::name::Qualified;
 use crate::presets::definitions::{Definitions, UserPreset};
-use crate::presets::formula::{Formula, Operator};
 use crate::presets::groups::Group;
 use crate::{Error, EventInfo, Kind, Preset, Result};
 

@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_int, c_void};
 use std::path::Path;
 use std::sync::Mutex;
 
-use hwcounters::{EventSet, Host, Target, amd};
+use hwcounters::internal::amd;
+use hwcounters::{EventSet, Host, Target};
 
 use crate::isolate::{isolated, set_var};
 use crate::rig::RIG;

@@ -1,7 +1,7 @@
 //! The build script's checks on a table.
 
 #[allow(dead_code)]
-#[path = "../../src/presets/formula/syntax.rs"]
+#[path = "../../src/event/formula/syntax.rs"]
 pub mod syntax;
 #[allow(dead_code)]
 #[path = "../../build/tables.rs"]

@@ -2,7 +2,8 @@
 
 use std::ffi::{CStr, c_int};
 
-use hwcounters::region::{self, bridge};
+use hwcounters::internal::bridge;
+use hwcounters::region;
 
 use crate::failure::{Code, Outcome};
 use crate::fortran::{Characters, string, subroutines};

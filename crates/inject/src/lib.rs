@@ -10,8 +10,8 @@ mod roctx;
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use hwcounters::amd;
-use hwcounters::region::bridge::{self, Call, FAILED};
+use hwcounters::internal::amd;
+use hwcounters::internal::bridge::{self, Call, FAILED};
 
 /// Runs an entry point. A panic must not leave it.
 fn guarded<T>(fallback: T, body: impl FnOnce() -> T) -> T {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::{Mutex, PoisonError};
 
-use hwcounters::amd::Marker;
-use hwcounters::region::bridge::{self, Call};
+use hwcounters::internal::amd::Marker;
+use hwcounters::internal::bridge::{self, Call};
 
 use crate::{guarded, record};
 

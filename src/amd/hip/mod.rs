@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::locations::{self, HIP, HSA};
+use crate::host::library::already_loaded;
 use crate::{Host, Result, Target};
 pub(crate) use sys::Hip;
 pub(super) use sys::call_at_exit;
@@ -13,8 +14,7 @@ pub(super) use sys::call_at_exit;
 /// Whether HSA, which lies under HIP and OpenMP offloading, is running. This never starts it.
 pub(crate) fn runtime_is_up() -> bool {
     static FOUND: OnceLock<sys::Hsa> = OnceLock::new();
-    once_found(&FOUND, || sys::Hsa::bind(&locations::already_loaded(HSA)?).ok())
-        .is_some_and(sys::Hsa::is_up)
+    once_found(&FOUND, || sys::Hsa::bind(&already_loaded(HSA)?).ok()).is_some_and(sys::Hsa::is_up)
 }
 
 /// Whether the work that a set measures is this process's, and so can be waited for.
@@ -50,8 +50,7 @@ pub(super) extern "C" fn stop_waiting() {
 /// Waits for the work that the program has queued on a GPU through HIP, if it uses HIP.
 pub(crate) fn wait_for(device: usize) {
     static FOUND: OnceLock<Hip> = OnceLock::new();
-    let find =
-        || Hip::bind(&locations::already_loaded(HIP)?).ok().inspect(|_| call_at_exit(stop_waiting));
+    let find = || Hip::bind(&already_loaded(HIP)?).ok().inspect(|_| call_at_exit(stop_waiting));
     if !HANDS_OFF.load(Ordering::Relaxed)
         && runtime_is_up()
         && let Some(hip) = once_found(&FOUND, find)

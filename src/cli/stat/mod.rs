@@ -4,6 +4,7 @@ mod arguments;
 mod counter_file;
 mod destination;
 mod events;
+mod launch;
 mod meter;
 mod output;
 mod passes;

@@ -3,12 +3,12 @@
 use super::arguments::{Arguments, Modes};
 use super::counter_file::CounterFile;
 use super::events::{self, Settings};
+use super::launch::{Inside, Launch};
 use crate::cli::report;
 use crate::cli::shell::Failure;
 use crate::component::Options;
 use crate::event::name::split_list;
 use crate::presets::groups::Group;
-use crate::region::launch::{Inside, Launch};
 use crate::{EventInfo, EventSet, Registry, Result, Scope, Target};
 
 /// It counts only in the process that uses the GPU.

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::TOOL;
 use super::arguments::Arguments;
+use super::launch::Launch;
 use super::meter::{Interval, Meter};
 use super::output::{Output, Step};
 use super::passes::{Pass, Planner};
@@ -12,7 +13,6 @@ use crate::cli::report::{self, Entry, Merger, Summary};
 use crate::cli::shell::{self, Failure};
 use crate::event::measure::{Measure, Number};
 use crate::presets::groups::Group;
-use crate::region::launch::Launch;
 use crate::region::results::{Origin, Value};
 use crate::region::trace::Trace;
 use crate::{EventSet, Kind, Scope, Target};

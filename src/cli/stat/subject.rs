@@ -9,8 +9,8 @@ use std::time::Duration;
 use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
 use nix::unistd::{Pid, getpgid, getpgrp, getpid, getsid};
 
+use super::launch::Launch;
 use super::sys::{self, Received, SignalQueue};
-use crate::region::launch::Launch;
 
 const ENDING_SIGNALS: [c_int; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 /// Only a parent is told when a process ends, so any other has to look.

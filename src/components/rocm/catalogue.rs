@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::growth::{self, Growth, Operand};
 use crate::amd::sdk::sys::{CounterInfo, Dimension, Id};
+use crate::event::formula::Formula;
 use crate::event::name::strip_prefix;
-use crate::presets::formula::Formula;
 use crate::{Error, Kind, Result};
 
 /// The SDK defines these just so, on the GPUs for which it still has them.

@@ -10,8 +10,8 @@ use std::path::Path;
 
 use once_cell::race::OnceBox;
 
-use super::formula::Formula;
 use super::groups::Group;
+use crate::event::formula::Formula;
 use crate::{Error, Host, Result};
 
 /// Names the user's file.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Definitions, Place, SECONDS, UserPreset, nesting};
-use crate::presets::formula::Formula;
+use crate::event::formula::Formula;
 use crate::presets::groups::{Figure, Group};
 use crate::{Preset, Result};
 

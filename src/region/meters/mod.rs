@@ -39,7 +39,7 @@ pub(super) struct Meters {
 impl Meters {
     /// Starts what can be counted of the environment's events, and names the rest on standard error.
     pub(super) fn start(host: &Host, is_child_of_a_session: bool) -> Self {
-        let multiplex = variables::text(host, &variables::MULTIPLEX).is_some_and(|text| {
+        let multiplex = host.var_text(&variables::MULTIPLEX).is_some_and(|text| {
             !["0", "no", "false", "off"].iter().any(|no| text.eq_ignore_ascii_case(no))
         });
         let builder = |group| {
@@ -60,7 +60,7 @@ impl Meters {
 }
 
 fn names(host: &Host) -> Vec<String> {
-    let Some(list) = variables::text(host, &variables::EVENTS) else {
+    let Some(list) = host.var_text(&variables::EVENTS) else {
         let works = |names: &&[&str; 2]| started(&EventSet::builder().events(*names)).is_ok();
         return DEFAULTS
             .iter()

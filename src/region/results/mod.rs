@@ -44,6 +44,7 @@ fn yes() -> bool {
 
 impl Results {
     /// With nothing measured yet.
+    #[cfg(all(test, feature = "cli"))]
     pub(crate) fn new(origin: Origin) -> Self {
         let (totals, regions, marks) = Default::default();
         Self { format: FORMAT, origin, complete: true, seconds: None, totals, regions, marks }

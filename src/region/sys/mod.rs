@@ -1,5 +1,6 @@
-//! The clock, and the places where the C library calls us: exits and signals.
+//! The clock, the injected library, and the places where the C library calls us: exits and signals.
 
 pub(super) mod clock;
 pub(super) mod hooks;
+pub(super) mod recorder;
 pub(super) mod signals;

@@ -1,23 +1,25 @@
 //! Finding the ROCTX library that a profiler listens to.
 
+use std::ffi::c_void;
+
 use super::Profiler;
-use crate::amd::locations::{already_loaded, load_roctx};
-use crate::host::library::Library;
-use crate::region::variables::text;
+use super::sys::roctx::{address, bind};
+use crate::amd::locations::load_roctx;
+use crate::host::library::already_loaded;
 use crate::{Host, Result};
 
 /// rocprofiler-sdk's library, which `rocprofv3` hears.
-pub(in crate::region) const OF_THE_SDK: &[&str] = &[
+const OF_THE_SDK: &[&str] = &[
     "librocprofiler-sdk-roctx.so",
     "librocprofiler-sdk-roctx.so.1",
     "librocprofiler-sdk-roctx.so.0",
 ];
 /// roctracer's, which `rocprof` and `rocprofv2` hear.
-pub(in crate::region) const OF_ROCTRACER: &[&str] = &["libroctx64.so", "libroctx64.so.4"];
+const OF_ROCTRACER: &[&str] = &["libroctx64.so", "libroctx64.so.4"];
 
 /// The library that the profiler's variables call for, or else one that is loaded already.
 pub(super) fn attach(host: &Host) -> Result<Option<Profiler>> {
-    let has = |variable, word| text(host, &[variable]).is_some_and(|text| text.contains(word));
+    let has = |variable, word| host.var_text(&[variable]).is_some_and(|text| text.contains(word));
     let library = if has("ROCPROF_MARKER_API_TRACE", "1") {
         Some(load_roctx(host, OF_THE_SDK)?)
     } else if has("ROCTRACER_DOMAIN", "roctx") || has("ROCPROFILER_ROCTX_TRACE", "1") {
@@ -28,15 +30,8 @@ pub(super) fn attach(host: &Host) -> Result<Option<Profiler>> {
     library.as_ref().map(bind).transpose()
 }
 
-fn bind(library: &Library) -> Result<Profiler> {
-    // SAFETY: these are the types in both libraries' roctx.h.
-    unsafe {
-        Ok(Profiler {
-            push: Some(library.symbol("roctxRangePushA")?),
-            pop: Some(library.symbol("roctxRangePop")?),
-            start: Some(library.symbol("roctxRangeStartA")?),
-            stop: Some(library.symbol("roctxRangeStop")?),
-            mark: Some(library.symbol("roctxMarkA")?),
-        })
-    }
+/// A function of the ROCTX library that the program has loaded, however it did so.
+pub fn loaded_roctx_function(name: &str) -> Option<*const c_void> {
+    let mut libraries = [OF_THE_SDK, OF_ROCTRACER].into_iter().filter_map(already_loaded);
+    libraries.find_map(|library| address(&library, name))
 }

@@ -8,9 +8,9 @@ use std::process::Command;
 
 use nix::fcntl::{FallocateFlags, fallocate};
 
-use super::results::Results;
-use super::trace::Trace;
-use super::variables;
+use crate::region::results::Results;
+use crate::region::trace::Trace;
+use crate::region::variables;
 use crate::{Error, Host, Result};
 
 /// Loaded by NVTX and by rocprofiler-sdk. No program links or preloads it, because HIP aborts
@@ -21,21 +21,21 @@ const PRELOAD: &str = "libhwcounters_preload.so";
 
 /// What is to be measured inside the program. Its own regions always are.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Inside<'a> {
+pub(super) struct Inside<'a> {
     /// What regions count; none gives times alone.
-    pub(crate) events: &'a [String],
-    pub(crate) multiplex: bool,
+    pub(super) events: &'a [String],
+    pub(super) multiplex: bool,
     /// NVTX and ROCTX ranges become regions.
-    pub(crate) markers: bool,
+    pub(super) markers: bool,
     /// The `rocm` events among `events` are counted for the whole run, into each file's `totals`.
-    pub(crate) rocm: bool,
+    pub(super) rocm: bool,
     /// Regions are kept for [`Launch::drain`].
-    pub(crate) trace: bool,
+    pub(super) trace: bool,
 }
 
 /// One run of a program. It has a temporary folder, which goes when this is dropped.
 #[derive(Debug)]
-pub(crate) struct Launch {
+pub(super) struct Launch {
     folder: PathBuf,
     variables: Vec<(&'static str, OsString)>,
     spool: Option<BufReader<File>>,
@@ -43,7 +43,7 @@ pub(crate) struct Launch {
 
 impl Launch {
     /// Fails if a library that is needed cannot be found.
-    pub(crate) fn prepare(host: &Host, inside: Inside<'_>) -> Result<Self> {
+    pub(super) fn prepare(host: &Host, inside: Inside<'_>) -> Result<Self> {
         let temporary = std::path::absolute(std::env::temp_dir()).unwrap_or_default();
         let failed = |cause: std::io::Error| {
             Error::system(format!("cannot make a folder in {}", temporary.display()), &cause)
@@ -76,7 +76,7 @@ impl Launch {
         let libraries = find_libraries(host)?;
         let inject = libraries.join(INJECT);
         self.set(variables::INJECTED, &inject);
-        match crate::amd::tool_environment(host, &inject) {
+        match crate::amd::sdk::tool::tool_environment(host, &inject) {
             Ok(as_a_tool) => self.variables.extend(as_a_tool),
             Err(no_sdk) if inside.rocm => return Err(no_sdk),
             Err(_) => {}
@@ -86,7 +86,7 @@ impl Launch {
         }
         if inside.markers {
             self.set(variables::MARKERS, "1");
-            self.set(variables::NVTX_INJECTION, &inject);
+            self.set(crate::markers::NVTX_INJECTION, &inject);
             // The loader splits LD_PRELOAD at spaces, which the installation's path may have.
             let link = self.folder.join(PRELOAD);
             std::os::unix::fs::symlink(libraries.join(PRELOAD), &link).map_err(|cause| {
@@ -109,13 +109,13 @@ impl Launch {
     }
 
     /// Sets the program's environment.
-    pub(crate) fn apply(&self, command: &mut Command) {
+    pub(super) fn apply(&self, command: &mut Command) {
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
     }
 
     /// Moves the regions that the program has traced so far into `trace`, and flushes it. Call it
     /// now and then while the program runs, and once after it has ended.
-    pub(crate) fn drain(&mut self, trace: &mut Trace) -> Result<()> {
+    pub(super) fn drain(&mut self, trace: &mut Trace) -> Result<()> {
         if let Some(spool) = &mut self.spool {
             drain(spool, trace).map_err(|cause| Error::system("cannot read the trace", &cause))?;
         }
@@ -123,7 +123,7 @@ impl Launch {
     }
 
     /// What each process of the program wrote, oldest first; nothing if none had regions.
-    pub(crate) fn results(&self) -> Vec<Result<Results>> {
+    pub(super) fn results(&self) -> Vec<Result<Results>> {
         let names = Host::system().entries(&self.folder).into_iter();
         let names = names.filter(|name| name.ends_with(".json"));
         names.map(|name| Results::read(&self.folder.join(name))).collect()

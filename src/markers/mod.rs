@@ -1,16 +1,19 @@
 //! NVTX and ROCTX, for showing regions in the vendors' profilers.
 
-mod nvtx;
-pub(super) mod roctx;
+mod roctx;
+mod sys;
 
 use std::ffi::{CStr, c_char, c_int};
 
-use super::{variables, warn};
-use crate::Host;
+use crate::{Host, Result};
+pub use roctx::loaded_roctx_function;
+
+/// Names the library to which NVTX sends a program's ranges.
+pub(crate) const NVTX_INJECTION: &str = "NVTX_INJECTION64_PATH";
 
 /// The five calls, which both vendors declare alike. A profiler need not take them all.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Profiler {
+pub(crate) struct Profiler {
     push: Option<extern "C" fn(*const c_char) -> c_int>,
     pop: Option<extern "C" fn() -> c_int>,
     start: Option<extern "C" fn(*const c_char) -> u64>,
@@ -18,36 +21,29 @@ pub(super) struct Profiler {
     mark: Option<extern "C" fn(*const c_char)>,
 }
 
-/// None under `counters-stat --markers`, where they would lead back to us.
-pub(super) fn find_profilers(host: &Host) -> [Option<Profiler>; 2] {
-    if host.var_path(variables::MARKERS).is_some() {
-        return [None; 2];
-    }
-    [nvtx::attach(host), roctx::attach(host)].map(|attached| {
-        attached
-            .inspect_err(|error| warn(format_args!("the profiler will not see regions: {error}")))
-            .ok()?
-    })
+/// The profiler that listens to each format, if any.
+pub(crate) fn find_profilers(host: &Host) -> [Result<Option<Profiler>>; 2] {
+    [sys::nvtx::attach(host), roctx::attach(host)]
 }
 
 impl Profiler {
-    pub(super) fn push(&self, name: &CStr) {
+    pub(crate) fn push(&self, name: &CStr) {
         self.push.map(|push| push(name.as_ptr()));
     }
 
-    pub(super) fn pop(&self) {
+    pub(crate) fn pop(&self) {
         self.pop.map(|pop| pop());
     }
 
-    pub(super) fn start(&self, name: &CStr) -> u64 {
+    pub(crate) fn start(&self, name: &CStr) -> u64 {
         self.start.map_or(0, |start| start(name.as_ptr()))
     }
 
-    pub(super) fn stop(&self, id: u64) {
+    pub(crate) fn stop(&self, id: u64) {
         self.stop.inspect(|stop| stop(id));
     }
 
-    pub(super) fn mark(&self, name: &CStr) {
+    pub(crate) fn mark(&self, name: &CStr) {
         self.mark.inspect(|mark| mark(name.as_ptr()));
     }
 }

@@ -6,9 +6,8 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::Profiler;
-use crate::host::library::{Place, Search};
-use crate::region::variables::NVTX_INJECTION;
+use crate::host::library::load_named_by;
+use crate::markers::{NVTX_INJECTION, Profiler};
 use crate::{Host, Result};
 
 const VERSION: u32 = 3;
@@ -80,15 +79,14 @@ extern "C" fn module_table(
     1
 }
 
-pub(super) fn attach(host: &Host) -> Result<Option<Profiler>> {
+pub(in crate::markers) fn attach(host: &Host) -> Result<Option<Profiler>> {
     if host.var_path(NVTX_INJECTION).is_none() {
         return Ok(None);
     }
-    let search = Search { names: &[], places: &[Place::NamedBy(NVTX_INJECTION)], global: false };
+    let library = load_named_by(host, NVTX_INJECTION)?;
     type Initialize = extern "C" fn(extern "C" fn(u32) -> *const c_void) -> c_int;
     // SAFETY: this is the type that NVTX gives the entry point.
-    let initialize =
-        unsafe { search.load(host)?.symbol::<Initialize>("InitializeInjectionNvtx2") }?;
+    let initialize = unsafe { library.symbol::<Initialize>("InitializeInjectionNvtx2") }?;
     // SAFETY: each slot is null, or holds a function of the type that NVTX declares for its id.
     Ok((initialize(export_table) != 0).then(|| unsafe {
         Profiler {
