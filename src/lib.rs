@@ -23,6 +23,9 @@
 //! The default feature `cli` builds the `counters-*` commands. A program that only counts can turn
 //! it off, and so do without their dependencies.
 
+// Only modules called `sys` allow it.
+#![deny(unsafe_code)]
+
 mod amd;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -102,6 +102,7 @@ impl<'r> Builder<'r> {
     /// # Safety
     /// `handler` runs in a signal handler, so it must be async-signal-safe: it must not
     /// allocate, lock or panic.
+    #[allow(unsafe_code, reason = "only the contract is unsafe")]
     pub unsafe fn on_overflow(
         mut self,
         event: impl AsRef<str>,

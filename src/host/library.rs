@@ -39,25 +39,13 @@ pub(crate) struct Search<'a> {
 /// A loaded library. It is never unloaded: vendors' threads and exit handlers run inside it.
 #[derive(Debug)]
 pub(crate) struct Library {
-    handle: ManuallyDrop<libloading::os::unix::Library>,
+    pub(super) handle: ManuallyDrop<libloading::os::unix::Library>,
     path: PathBuf,
 }
 
 impl Library {
     pub(crate) fn path(&self) -> &Path {
         &self.path
-    }
-
-    /// The address of a function or variable, or an error that names it and the library.
-    ///
-    /// # Safety
-    /// `T` must be the symbol's true pointer type.
-    pub(crate) unsafe fn symbol<T: Copy>(&self, name: &str) -> Result<T> {
-        // SAFETY: the caller vouches for the type, and the library is never unloaded.
-        unsafe { sys::symbol(&self.handle, name) }.ok_or_else(|| {
-            Error::unavailable(format!("{} lacks the symbol {name}", self.path.display()))
-                .with_remedy("use a supported version of that library")
-        })
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod cpuinfo;
 pub(crate) mod identity;
 pub(crate) mod library;
 pub(crate) mod role;
+#[allow(unsafe_code)]
 mod sys;
 pub(crate) mod threads;
 

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use libloading::os::unix::Library;
 
+use crate::{Error, Result};
+
 pub(super) fn call_in_forked_children(handler: extern "C" fn()) {
     // SAFETY: the handler is a plain function, which the C library forgets if we are unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
@@ -31,13 +33,18 @@ pub(super) fn open(file: &Path, flags: c_int) -> Result<(Library, PathBuf), libl
     }
 }
 
-/// The address of `name`, as a `T`.
-///
-/// # Safety
-/// `T` must be the symbol's true pointer type.
-pub(super) unsafe fn symbol<T: Copy>(library: &Library, name: &str) -> Option<T> {
-    // SAFETY: the caller vouches for the type.
-    unsafe { library.get::<T>(name.as_bytes()) }.ok().map(|symbol| *symbol)
+impl super::library::Library {
+    /// The address of a function or variable, or an error that names it and the library.
+    ///
+    /// # Safety
+    /// `T` must be the symbol's true pointer type.
+    pub(crate) unsafe fn symbol<T: Copy>(&self, name: &str) -> Result<T> {
+        // SAFETY: the caller vouches for the type, and the library is never unloaded.
+        unsafe { self.handle.get::<T>(name.as_bytes()) }.map(|symbol| *symbol).map_err(|_| {
+            Error::unavailable(format!("{} lacks the symbol {name}", self.path().display()))
+                .with_remedy("use a supported version of that library")
+        })
+    }
 }
 
 /// The files of every shared object in this process, in the order of loading.

@@ -1,5 +1,6 @@
 //! Whether the machine is virtual, and under what.
 
+use super::sys::signature;
 use crate::Host;
 use crate::host::cpuinfo::Cpuinfo;
 
@@ -39,20 +40,4 @@ pub(super) fn detect(host: &Host, cpuinfo: &Cpuinfo) -> (Option<bool>, Option<St
     let named = signature.clone().into_iter().chain(firmware).find_map(name);
     let hypervisor = named.map(|(_, name)| (*name).to_owned()).or(signature);
     (flagged.or(hypervisor.as_ref().map(|_| true)), hypervisor)
-}
-
-#[cfg(target_arch = "x86_64")]
-fn signature() -> Option<String> {
-    const HYPERVISOR_LEAF: u32 = 0x4000_0000;
-    #[allow(unused_unsafe, reason = "the intrinsic is unsafe in older compilers")]
-    // SAFETY: every x86-64 CPU has the instruction, and it answers any leaf.
-    let leaf = unsafe { std::arch::x86_64::__cpuid(HYPERVISOR_LEAF) };
-    let bytes = [leaf.ebx, leaf.ecx, leaf.edx].map(u32::to_le_bytes).concat();
-    let text = String::from_utf8(bytes).ok()?.trim_matches(['\0', ' ']).to_owned();
-    (!text.is_empty()).then_some(text)
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn signature() -> Option<String> {
-    None
 }

@@ -2,6 +2,8 @@
 
 mod hypervisor;
 mod processor;
+#[allow(unsafe_code)]
+mod sys;
 #[cfg(test)]
 mod tests;
 mod topology;

@@ -1,6 +1,7 @@
 //! NVTX and ROCTX, for showing regions in the vendors' profilers.
 
 mod roctx;
+#[allow(unsafe_code)]
 mod sys;
 
 use std::ffi::{CStr, c_char, c_int};

@@ -1,12 +1,14 @@
 //! What the `cuda` and `nvml` components share: the driver's libraries and one numbering of GPUs.
 
-pub(crate) mod abi;
 pub(crate) mod driver;
 pub(crate) mod locate;
 mod numbering;
 pub(crate) mod nvml;
+#[allow(unsafe_code)]
+pub(crate) mod sys;
 #[cfg(feature = "cli")]
 #[allow(dead_code, reason = "parts of it are for the tests, which include the file")]
+#[allow(unsafe_code, reason = "it launches kernels, and stands alone for the same tests")]
 pub(crate) mod workload;
 
 use std::sync::Arc;

@@ -12,6 +12,7 @@ pub(crate) mod probe;
 mod refusal;
 mod source;
 mod sum;
+#[allow(unsafe_code)]
 mod sys;
 mod transient;
 

@@ -25,6 +25,7 @@ mod ranges;
 pub(crate) mod results;
 mod saver;
 mod session;
+#[allow(unsafe_code)]
 mod sys;
 mod tally;
 pub(crate) mod trace;

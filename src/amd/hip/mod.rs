@@ -1,5 +1,6 @@
 //! The program's own GPU runtime: whether it has started, and waiting for its work.
 
+#[allow(unsafe_code)]
 mod sys;
 
 use std::sync::OnceLock;

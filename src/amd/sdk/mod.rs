@@ -3,5 +3,6 @@
 
 pub(crate) mod registration;
 pub(crate) mod session;
+#[allow(unsafe_code)]
 pub(crate) mod sys;
 pub(crate) mod tool;

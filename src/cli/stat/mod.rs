@@ -10,6 +10,7 @@ mod output;
 mod passes;
 mod run;
 mod subject;
+#[allow(unsafe_code)]
 mod sys;
 mod tally;
 

@@ -12,6 +12,7 @@ mod nvidia;
 mod os;
 mod report;
 mod socket;
+#[allow(unsafe_code)]
 mod sys;
 
 use std::io;

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use once_cell::race::OnceBox;
 
 use super::catalogue::{Catalogue, chip_named};
-use super::cupti::{Cupti, Mode};
 use super::stations::Stations;
+use super::sys::{Cupti, Mode};
 use crate::host::threads::lock;
 use crate::nvidia::{Nvidia, locate};
 use crate::{Error, Result};

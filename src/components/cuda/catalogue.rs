@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use super::cupti::{Cupti, Family, MetricTable, Mode};
 use super::metric::{self, Merge};
+use super::sys::{Cupti, Family, MetricTable, Mode};
 use crate::event::name::closest;
 use crate::host::threads::lock;
 use crate::nvidia::DEVICE_QUALIFIER;

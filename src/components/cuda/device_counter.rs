@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::cupti::{Config, Sampler};
 use super::ledger::Ledger;
+use super::sys::{Config, Sampler};
 use super::{nanoseconds_since, when_free};
 use crate::{Error, ErrorKind, Result};
 

@@ -1,6 +1,6 @@
 //! What a metric's name says about it: `dram__bytes_read` is its base, `.sum.per_second` its suffix.
 
-use super::cupti::Family;
+use super::sys::Family;
 use crate::Kind;
 
 /// How the values of consecutive intervals make the value of the whole.

@@ -5,7 +5,6 @@
 
 mod backend;
 mod catalogue;
-mod cupti;
 mod device_counter;
 mod ledger;
 mod metric;
@@ -15,6 +14,8 @@ mod schedule;
 mod source;
 mod station;
 mod stations;
+#[allow(unsafe_code)]
+mod sys;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -27,11 +28,11 @@ use crate::nvidia::driver::Driver;
 use crate::nvidia::{Gpu, Nvidia, VENDOR, is_in_process};
 use crate::{Error, ErrorKind, EventInfo, Result};
 use backend::Backend;
-use cupti::Mode;
 use metric::Merge;
 use presets::Definition;
 use source::{Counters, Part};
 use station::Order;
+use sys::Mode;
 
 const FROM_INSIDE: &str = "count from inside the program, with regions or an event set";
 

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::cupti::{Config, RangeProfiler};
 use super::ledger::Ledger;
+use super::sys::{Config, RangeProfiler};
 use super::{nanoseconds_since, when_free};
 use crate::nvidia::driver::{Context, Driver};
 use crate::{Error, Result};

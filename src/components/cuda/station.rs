@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::cupti::{Config, Mode, Notice};
 use super::device_counter::DeviceCounter;
 use super::ledger::{Account, Ledger};
 use super::metric::Merge;
 use super::process_counter::ProcessCounter;
+use super::sys::{Config, Mode, Notice};
 use crate::component::Sample;
 use crate::host::threads::lock;
 use crate::nvidia::driver::{Context, Driver};

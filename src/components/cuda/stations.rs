@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex, Once};
 
-use super::cupti::{Cupti, Listener, Notice, Subscription, call_at_exit};
 use super::ledger::Account;
 use super::station::{Order, Station, is_inside};
+use super::sys::{Cupti, Listener, Notice, Subscription, call_at_exit};
 use crate::host::identity::Process;
 use crate::host::library::Search;
 use crate::host::threads::lock;

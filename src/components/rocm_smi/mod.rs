@@ -5,6 +5,7 @@ mod energy;
 mod guard;
 mod sensors;
 mod source;
+#[allow(unsafe_code)]
 mod sys;
 
 use std::sync::OnceLock;

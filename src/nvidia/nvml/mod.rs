@@ -2,17 +2,18 @@
 
 mod gpm;
 mod query;
+#[allow(unsafe_code)]
 pub(crate) mod sys;
 
-use std::ffi::c_char;
 use std::path::Path;
 
 use super::Gpu;
-use super::abi::{text_at, text_in};
 use crate::host::library::Library;
+use crate::nvidia::sys::text_in;
 use crate::{Error, ErrorKind, Result};
 pub(crate) use gpm::GpmSample;
 pub(crate) use query::Query;
+use sys::call;
 
 /// An `nvmlDevice_t`. It stays valid because we never shut NVML down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,18 +31,6 @@ pub(crate) struct Nvml {
     library: Library,
     cards: Vec<Card>,
 }
-
-/// Calls a function by name, with each argument's C type beside it. It is looked up at each
-/// call, so that a driver which lacks one loses only that sensor.
-macro_rules! call {
-    ($nvml:expr, $name:expr, $($argument:expr => $type:ty),*) => {{
-        let (nvml, name): (&$crate::nvidia::nvml::Nvml, &str) = ($nvml, $name);
-        // SAFETY: each use gives the signature in nvml.h, with a reference for each pointer.
-        let function = unsafe { nvml.library.symbol::<extern "C" fn($($type),*) -> u32>(name) };
-        function.and_then(|function| nvml.check(name, function($($argument),*)))
-    }};
-}
-use call;
 
 /// Room for the longest name, UUID or version.
 const TEXT_BYTES: usize = 96;
@@ -125,17 +114,11 @@ impl Nvml {
             }
             _ => Error::new(
                 ErrorKind::System,
-                format!("{function} failed: {} (error {code})", self.describe(code)),
+                format!(
+                    "{function} failed: {} (error {code})",
+                    sys::error_text(&self.library, code)
+                ),
             ),
         })
-    }
-
-    fn describe(&self, code: u32) -> String {
-        // SAFETY: this is the signature in nvml.h, and the result is a static string.
-        unsafe {
-            let function =
-                self.library.symbol::<extern "C" fn(u32) -> *const c_char>("nvmlErrorString");
-            function.map(|function| text_at(function(code))).unwrap_or_default()
-        }
     }
 }

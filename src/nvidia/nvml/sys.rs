@@ -1,8 +1,30 @@
-//! NVML's structs and constants, from nvml.h.
+//! NVML's calls, structs and constants, from nvml.h.
 
 use std::ffi::c_char;
 
-use crate::nvidia::abi::{c_constants, c_structs};
+use crate::host::library::Library;
+use crate::nvidia::sys::{c_constants, c_structs, text_at};
+
+/// Calls a function by name, with each argument's C type beside it. It is looked up at each
+/// call, so that a driver which lacks one loses only that sensor.
+macro_rules! call {
+    ($nvml:expr, $name:expr, $($argument:expr => $type:ty),*) => {{
+        let (nvml, name): (&$crate::nvidia::nvml::Nvml, &str) = ($nvml, $name);
+        // SAFETY: each use gives the signature in nvml.h, with a reference for each pointer.
+        #[allow(unsafe_code)]
+        let function = unsafe { nvml.library.symbol::<extern "C" fn($($type),*) -> u32>(name) };
+        function.and_then(|function| nvml.check(name, function($($argument),*)))
+    }};
+}
+pub(super) use call;
+
+pub(super) fn error_text(library: &Library, code: u32) -> String {
+    // SAFETY: this is the signature in nvml.h, and the result is a static string.
+    unsafe {
+        let function = library.symbol::<extern "C" fn(u32) -> *const c_char>("nvmlErrorString");
+        function.map(|function| text_at(function(code))).unwrap_or_default()
+    }
+}
 
 c_constants! {
     NVML_ERROR_NOT_SUPPORTED = 3;
@@ -114,7 +136,7 @@ fn declarations_match_nvidia_headers() {
         ("nvmlGpmMetricsGet_t", size_of::<GpmMetrics>()),
     ];
     let sizes = sizes.map(|(name, size)| format!("sizeof({name}) == {size}")).to_vec();
-    crate::nvidia::abi::assert_headers_agree(
+    crate::nvidia::sys::assert_headers_agree(
         &["nvml.h"],
         &[layout_claims(), constant_claims(), sizes].concat(),
     );

@@ -1,5 +1,6 @@
 //! PAPI's native event names, through libpfm4 where it is installed.
 
+#[allow(unsafe_code)]
 mod sys;
 
 use crate::event::name::Qualified;

@@ -5,14 +5,14 @@
 
 use std::sync::Arc;
 
-use super::{Config, call, sys};
+use super::{Config, abi, call};
 use crate::Result;
 use crate::nvidia::driver::{Context, Driver};
 
 pub(crate) struct RangeProfiler {
     config: Arc<Config>,
     driver: Arc<Driver>,
-    object: sys::Object,
+    object: abi::Object,
     /// CUPTI keeps a pointer to this, and decodes into it.
     data: Vec<u8>,
     context: Context,
@@ -63,8 +63,8 @@ impl RangeProfiler {
                     pConfig: config.image.as_ptr(),
                     counterDataImageSize: profiler.data.len(),
                     pCounterDataImage: profiler.data.as_mut_ptr(),
-                    range: sys::CUPTI_UserRange,
-                    replayMode: sys::CUPTI_UserReplay,
+                    range: abi::CUPTI_UserRange,
+                    replayMode: abi::CUPTI_UserReplay,
                     maxRangesPerPass: 1,
                     numNestingLevels: 1,
                     minNestingLevel: 1,

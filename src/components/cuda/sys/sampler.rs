@@ -7,8 +7,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::sys::Call;
-use super::{Config, call, sys};
+use super::abi::Call;
+use super::{Config, abi, call};
 use crate::{Error, ErrorKind, Result};
 
 /// In nanoseconds, or on chips without a timer in clock cycles, which are about as long.
@@ -20,7 +20,7 @@ const IMAGE_SAMPLES: Range<usize> = 512..4096;
 
 pub(crate) struct Sampler {
     config: Arc<Config>,
-    object: sys::Object,
+    object: abi::Object,
     data: Vec<u8>,
     capacity: usize,
     /// How many of the image's samples have been handed out.
@@ -33,9 +33,9 @@ impl Sampler {
     pub(crate) fn new(config: &Arc<Config>, device: usize) -> Result<Self> {
         let (cupti, names) = (config.cupti(), config.name_pointers());
         let trigger = if config.chip.starts_with("TU") || config.chip == "GA100" {
-            sys::CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
+            abi::CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
         } else {
-            sys::CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
+            abi::CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
         };
         // SAFETY: the sampler keeps the object and the configuration alive together.
         unsafe {
@@ -102,7 +102,7 @@ impl Sampler {
     /// Shows each new sample to `visit`: its span on the GPU's clock, in nanoseconds, and its values.
     pub(crate) fn drain(&mut self, mut visit: impl FnMut(Range<u64>, &[f64])) -> Result<()> {
         let (cupti, object, size) = (self.config.cupti(), self.object, self.data.len());
-        let mut decode = sys::SamplerDecode {
+        let mut decode = abi::SamplerDecode {
             pPmSamplingObject: object,
             pCounterDataImage: self.data.as_mut_ptr(),
             counterDataImageSize: size,
@@ -113,7 +113,7 @@ impl Sampler {
         if decode.overflow != 0 {
             return Err(Error::new(ErrorKind::Limit, "the GPU's buffer of samples overflowed"));
         }
-        cupti.check(sys::SYMBOLS[sys::SamplerDecode::FUNCTION as usize], code)?;
+        cupti.check(abi::SYMBOLS[abi::SamplerDecode::FUNCTION as usize], code)?;
         let data = self.data.as_ptr();
         // SAFETY: as above.
         let count = unsafe {

@@ -4,24 +4,24 @@
 use std::ffi::{CString, c_char};
 use std::sync::Arc;
 
-use super::{Cupti, Mode, call, sys, texts_at};
-use crate::nvidia::abi::text_at;
+use super::{Cupti, Mode, abi, call, texts_at};
+use crate::nvidia::sys::text_at;
 use crate::{Error, Result};
 
 /// The three kinds of base metric, which take different suffixes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub(crate) enum Family {
-    Counter = sys::CUPTI_METRIC_TYPE_COUNTER,
-    Ratio = sys::CUPTI_METRIC_TYPE_RATIO,
-    Throughput = sys::CUPTI_METRIC_TYPE_THROUGHPUT,
+    Counter = abi::CUPTI_METRIC_TYPE_COUNTER,
+    Ratio = abi::CUPTI_METRIC_TYPE_RATIO,
+    Throughput = abi::CUPTI_METRIC_TYPE_THROUGHPUT,
 }
 
 /// One chip's metrics in one mode. CUPTI does not say that threads may share one, so every
 /// method borrows it mutably.
 pub(crate) struct MetricTable {
     cupti: Arc<Cupti>,
-    object: sys::Object,
+    object: abi::Object,
 }
 
 fn c_string(text: &str) -> Result<CString> {
@@ -31,8 +31,8 @@ fn c_string(text: &str) -> Result<CString> {
 impl MetricTable {
     pub(crate) fn new(cupti: &Arc<Cupti>, chip: &str, mode: Mode) -> Result<Self> {
         let profiler = match mode {
-            Mode::Process => sys::CUPTI_PROFILER_TYPE_RANGE_PROFILER,
-            Mode::Device => sys::CUPTI_PROFILER_TYPE_PM_SAMPLING,
+            Mode::Process => abi::CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+            Mode::Device => abi::CUPTI_PROFILER_TYPE_PM_SAMPLING,
         };
         let chip = c_string(chip)?;
         // SAFETY: the name outlives the call.

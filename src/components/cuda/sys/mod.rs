@@ -1,32 +1,32 @@
 //! CUPTI, NVIDIA's profiling library, behind safe types.
 
+mod abi;
 mod callbacks;
 mod host;
 mod range;
 mod sampler;
-mod sys;
 
 use std::ffi::{c_char, c_void};
 use std::path::Path;
 
 use crate::host::library::Library;
-use crate::nvidia::abi::text_at;
+use crate::nvidia::sys::text_at;
 use crate::{Error, ErrorKind, Result};
+use abi::Call;
 pub(super) use callbacks::{Listener, Notice, Subscription, call_at_exit};
 pub(super) use host::{Config, Family, MetricTable};
 pub(super) use range::RangeProfiler;
 pub(super) use sampler::Sampler;
-use sys::Call;
 
 /// CUPTI's API version in CUDA 12.6, which brought the range profiler and PM sampling.
 const OLDEST_VERSION: u32 = 24;
 
-/// Calls the function whose parameters are `sys::$name`, and gives them back with its outputs.
+/// Calls the function whose parameters are `abi::$name`, and gives them back with its outputs.
 ///
 /// It is unsafe: pointers must fit the sizes beside them, and objects must be alive.
 macro_rules! call {
     ($cupti:expr, $name:ident { $($field:ident: $value:expr),* $(,)? }) => {
-        $cupti.call(sys::$name { $($field: $value,)* ..Default::default() })
+        $cupti.call(abi::$name { $($field: $value,)* ..Default::default() })
     };
 }
 use call;
@@ -70,7 +70,7 @@ impl Cupti {
             .with_remedy("use CUDA 12.6 or later, or name a newer libcupti in PAPI_CUDA_CUPTI"));
         }
         // SAFETY: each of these takes one pointer to its parameters and gives a result code.
-        let functions = sys::SYMBOLS
+        let functions = abi::SYMBOLS
             .iter()
             .map(|name| unsafe { library.symbol(name) })
             .collect::<Result<_>>()?;
@@ -117,7 +117,7 @@ impl Cupti {
 
     /// Refuses a GPU that cannot be profiled as it is set up.
     pub(super) fn check_support(&self, device: usize) -> Result<()> {
-        let api = sys::CUPTI_PROFILER_RANGE_PROFILING;
+        let api = abi::CUPTI_PROFILER_RANGE_PROFILING;
         // SAFETY: it takes only numbers.
         let support =
             unsafe { call!(self, DeviceSupported { cuDevice: device as i32, api: api }) }?;
@@ -130,8 +130,8 @@ impl Cupti {
             (support.wsl, "this WSL does not allow profiling"),
         ];
         let refused = [
-            sys::CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED,
-            sys::CUPTI_PROFILER_CONFIGURATION_DISABLED,
+            abi::CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED,
+            abi::CUPTI_PROFILER_CONFIGURATION_DISABLED,
         ];
         match obstacles.iter().find(|(level, _)| refused.contains(level)) {
             Some((_, why)) => {
@@ -171,7 +171,7 @@ impl Cupti {
     unsafe fn call<P: Call>(&self, mut parameters: P) -> Result<P> {
         // SAFETY: the caller vouches for them.
         let code = unsafe { self.call_for_code(&mut parameters) };
-        self.check(sys::SYMBOLS[P::FUNCTION as usize], code).map(|()| parameters)
+        self.check(abi::SYMBOLS[P::FUNCTION as usize], code).map(|()| parameters)
     }
 
     /// # Safety
@@ -188,24 +188,24 @@ impl Cupti {
     fn check(&self, function: &str, code: u32) -> Result<()> {
         Err(match code {
             0 => return Ok(()),
-            sys::CUPTI_ERROR_INSUFFICIENT_PRIVILEGES => {
+            abi::CUPTI_ERROR_INSUFFICIENT_PRIVILEGES => {
                 Error::new(ErrorKind::Permission, "NVIDIA's driver keeps GPU counters for administrators").with_remedy(
                     "run with CAP_SYS_ADMIN, or put `options nvidia NVreg_RestrictProfilingToAdminUsers=0` in \
                      /etc/modprobe.d/nvidia-profiling.conf and reboot; nvml events need neither",
                 )
             }
-            sys::CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES => {
+            abi::CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES => {
                 Error::new(ErrorKind::Permission, "this virtual GPU may not read counters")
                     .with_remedy("enable profiling for it on the hypervisor")
             }
-            sys::CUPTI_ERROR_HARDWARE_BUSY => {
+            abi::CUPTI_ERROR_HARDWARE_BUSY => {
                 Error::new(ErrorKind::Busy, "another profiler holds the GPU's counters").with_remedy(
                     "only one process can count on a GPU: wait for Nsight or the other rank, or pause DCGM with \
                      `dcgmi profile --pause`",
                 )
             }
             _ => {
-                let kind = if code == sys::CUPTI_ERROR_NOT_SUPPORTED { ErrorKind::Unavailable } else { ErrorKind::System };
+                let kind = if code == abi::CUPTI_ERROR_NOT_SUPPORTED { ErrorKind::Unavailable } else { ErrorKind::System };
                 Error::new(kind, format!("{function} failed: {} (error {code})", self.describe(code)))
             }
         })

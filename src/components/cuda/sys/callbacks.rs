@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Cupti;
-use super::sys::*;
+use super::abi::*;
 use crate::Result;
 use crate::nvidia::driver::{
     CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_UNJOINED, Context,

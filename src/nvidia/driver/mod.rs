@@ -1,12 +1,16 @@
 //! The few calls of the CUDA driver API that counting needs.
 
-use std::ffi::{c_char, c_int};
+#[allow(unsafe_code)]
+mod sys;
+
+use std::ffi::c_int;
 use std::path::Path;
 
 use super::Gpu;
-use super::abi::{c_constants, text_at, text_in};
 use crate::host::library::Library;
+use crate::nvidia::sys::{c_constants, text_in};
 use crate::{Error, ErrorKind, Result};
+use sys::{Functions, TEXT_BYTES};
 
 c_constants! {
     CUDA_ERROR_NOT_INITIALIZED = 3;
@@ -69,48 +73,6 @@ impl Context {
     pub(crate) fn non_null(self) -> Option<Self> {
         (self.0 != 0).then_some(self)
     }
-}
-
-/// Declares the functions, with references for what they write, and looks them all up.
-macro_rules! functions {
-    ($($name:ident($($argument:ty),*);)*) => {
-        #[allow(non_snake_case)]
-        struct Functions {
-            $($name: extern "C" fn($($argument),*) -> u32,)*
-        }
-
-        impl Functions {
-            fn find(library: &Library) -> Result<Self> {
-                // SAFETY: the signatures are those of cuda.h, and none can be called with
-                // arguments that break memory: buffers have a fixed size, which callers pass.
-                unsafe { Ok(Self { $($name: library.symbol(stringify!($name))?,)* }) }
-            }
-        }
-    };
-}
-
-const TEXT_BYTES: usize = 128;
-
-functions! {
-    cuInit(u32);
-    cuDriverGetVersion(&mut c_int);
-    cuGetErrorString(u32, &mut *const c_char);
-    cuDeviceGetCount(&mut c_int);
-    cuDeviceGetName(&mut [u8; TEXT_BYTES], c_int, c_int);
-    cuDeviceGetPCIBusId(&mut [u8; TEXT_BYTES], c_int, c_int);
-    cuDevicePrimaryCtxGetState(c_int, &mut u32, &mut c_int);
-    cuDevicePrimaryCtxRetain(&mut Context, c_int);
-    cuDevicePrimaryCtxRelease_v2(c_int);
-    cuCtxGetCurrent(&mut Context);
-    cuCtxPushCurrent_v2(Context);
-    cuCtxPopCurrent_v2(&mut Context);
-    cuCtxGetDevice(&mut c_int);
-    cuCtxGetId(Context, &mut u64);
-    cuCtxSynchronize();
-    cuDeviceGetAttribute(&mut c_int, u32, c_int);
-    cuStreamIsCapturing(usize, &mut u32);
-    cuStreamSynchronize(usize);
-    cuThreadExchangeStreamCaptureMode(&mut u32);
 }
 
 /// The loaded driver. A `device` is CUDA's ordinal, which is also its `CUdevice`.
@@ -286,10 +248,7 @@ impl Driver {
     }
 
     fn describe(&self, code: u32) -> String {
-        let mut text = std::ptr::null();
-        (self.call.cuGetErrorString)(code, &mut text);
-        // SAFETY: the driver stores a static string, or null for a code that it does not know.
-        format!("{} (error {code})", unsafe { text_at(text) })
+        format!("{} (error {code})", self.call.error_text(code))
     }
 }
 
@@ -297,5 +256,5 @@ impl Driver {
 #[test]
 #[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
 fn declarations_match_nvidia_headers() {
-    super::abi::assert_headers_agree(&["cuda.h"], &constant_claims());
+    crate::nvidia::sys::assert_headers_agree(&["cuda.h"], &constant_claims());
 }
