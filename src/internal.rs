@@ -1,5 +1,7 @@
 //! What this repository's other crates need beyond the API. Any release may change it.
 
+pub use crate::host::identity::watch_forks;
+
 /// Being a tool of rocprofiler-sdk.
 pub mod amd {
     pub use crate::amd::sdk::sys::rocprofiler_configure;

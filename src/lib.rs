@@ -53,8 +53,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::{EventInfo, Kind, Qualifier, Reading, Readings, Scope, Status};
 pub use event_set::{Builder, EventSet, Plan};
 pub use host::Host;
-#[doc(hidden)]
-pub use host::identity::watch_forks;
 pub use machine::{Cache, CacheKind, Machine, NumaNode, Processor, Topology};
 pub use presets::Preset;
 pub use region::region;

@@ -39,7 +39,7 @@ impl Native {
     /// Sets how often the sensor updates. A shorter interval, by the samples'
     /// [times](super::Sample::timed), is marked as an estimate.
     #[must_use]
-    pub fn with_refresh(mut self, period: Duration) -> Self {
+    pub(crate) fn with_refresh(mut self, period: Duration) -> Self {
         self.conversion.refresh_ns = period.as_nanos().try_into().unwrap_or(u64::MAX);
         self
     }

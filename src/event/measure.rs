@@ -87,7 +87,7 @@ impl Sample {
 
     /// Says that the time not counted is unlike the rest, so the value must not be scaled up.
     #[must_use]
-    pub const fn unscalable(self) -> Self {
+    pub(crate) const fn unscalable(self) -> Self {
         Self { partial: true, ..self }
     }
 

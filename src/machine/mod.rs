@@ -58,7 +58,7 @@ impl Machine {
     }
 
     /// The machine that `host` describes. The counters are tried on the running kernel.
-    pub fn of(host: &Host) -> Self {
+    fn of(host: &Host) -> Self {
         let hardware_counters = probe::general_counters();
         Self { hardware_counters, fast_read: probe::user_reads(), ..Self::untried(host) }
     }

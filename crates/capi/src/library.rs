@@ -107,7 +107,7 @@ pub(crate) extern "C" fn watch_forks() {
     // Not a `Once`, which a fork could leave half done. Registering twice is harmless.
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if !IS_WATCHING.load(Relaxed) {
-        hwcounters::watch_forks();
+        hwcounters::internal::watch_forks();
         sys::around_fork(before, in_parent, in_child);
         IS_WATCHING.store(true, Relaxed);
     }
