@@ -91,11 +91,13 @@ impl Trace {
     }
 
     /// Labels the tracks of `origin.pid` with its program, host and rank.
+    #[cfg(feature = "cli")]
     pub(crate) fn name_process(&mut self, origin: &Origin) {
         self.add(&Event::process_name(origin));
     }
 
     /// Sets a track to `value` from `at_ns` on.
+    #[cfg(any(test, feature = "cli"))]
     pub(crate) fn counter(&mut self, pid: u32, track: &str, at_ns: u64, value: f64) {
         self.add(&Event::counter(pid, track, at_ns, value));
     }

@@ -5,6 +5,7 @@ pub(crate) const OUTPUT: [&str; 2] = ["HWCOUNTERS_OUTPUT", "PAPI_OUTPUT_DIRECTOR
 pub(crate) const MULTIPLEX: [&str; 2] = ["HWCOUNTERS_MULTIPLEX", "PAPI_MULTIPLEX"];
 pub(crate) const TRACE: &str = "HWCOUNTERS_TRACE";
 /// The folder of the libraries that `counters-stat` injects.
+#[cfg(feature = "cli")]
 pub(crate) const LIBRARIES: &str = "HWCOUNTERS_LIBRARIES";
 
 // The rest pass from `counters-stat` to the program, and are no part of the interface.

@@ -1,6 +1,8 @@
 //! The components, and finding which of them an event's name belongs to.
 
 mod gpus;
+#[cfg(feature = "cli")]
+mod groups;
 mod resolve;
 mod suggest;
 mod user;
@@ -117,6 +119,7 @@ impl Registry {
         })
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn host(&self) -> &Host {
         &self.host
     }

@@ -1,4 +1,4 @@
-//! The user's own presets, and groups.
+//! The user's own presets.
 
 use super::Registry;
 use super::resolve::{Owned, Resolved};
@@ -6,7 +6,6 @@ use crate::component::Options;
 use crate::event::formula::{Formula, Operator};
 use crate::event::name::Qualified;
 use crate::presets::definitions::{Definitions, UserPreset};
-use crate::presets::groups::Group;
 use crate::{Error, EventInfo, Kind, Preset, Result};
 
 impl Registry {
@@ -15,24 +14,6 @@ impl Registry {
     pub(crate) fn definitions(&self) -> Result<&Definitions> {
         let loaded = self.definitions.get_or_init(|| Box::new(Definitions::of_user(&self.host)));
         loaded.as_ref().map_err(Error::clone)
-    }
-
-    /// The built-in groups that the user has not replaced, then the user's.
-    pub(crate) fn groups(&self) -> Result<Vec<&Group>> {
-        let own = &self.definitions()?.groups;
-        let is_kept = |group: &&Group| own.iter().all(|other| other.name != group.name);
-        Ok(Definitions::built_in()?.groups.iter().filter(is_kept).chain(own).collect())
-    }
-
-    /// The group with this name, in any letter case.
-    pub(crate) fn group(&self, name: &str) -> Result<&Group> {
-        let groups = self.groups()?;
-        let found = groups.iter().find(|group| group.name.eq_ignore_ascii_case(name.trim()));
-        found.copied().ok_or_else(|| {
-            let names: Vec<_> = groups.iter().map(|group| &*group.name).collect();
-            Error::invalid(format!("unknown group {name:?}"))
-                .with_remedy(format!("the groups are {}", names.join(", ")))
-        })
     }
 
     /// `None` if the user has no preset of this name. Its qualifiers go to each operand.

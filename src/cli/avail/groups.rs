@@ -11,7 +11,8 @@ use super::{FORMAT, standard_output};
 use crate::cli::shell::{self, Failure};
 use crate::event::measure::Measure;
 use crate::event::table;
-use crate::presets::groups::{Group, Selection};
+use crate::presets::groups::Group;
+use crate::presets::groups::apply::Selection;
 use crate::{ErrorKind, Registry, Result};
 
 #[derive(Serialize)]

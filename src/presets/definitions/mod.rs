@@ -8,8 +8,6 @@ mod tests;
 use std::io::Read;
 use std::path::Path;
 
-use once_cell::race::OnceBox;
-
 use super::groups::Group;
 use crate::event::formula::Formula;
 use crate::{Error, Host, Result};
@@ -24,6 +22,7 @@ const MAX_FILE_BYTES: usize = 1 << 20;
 #[derive(Debug, Default)]
 pub(crate) struct Definitions {
     pub(crate) presets: Vec<UserPreset>,
+    #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the commands use groups"))]
     pub(crate) groups: Vec<Group>,
 }
 
@@ -66,7 +65,9 @@ impl Place {
 }
 
 impl Definitions {
+    #[cfg(feature = "cli")]
     pub(crate) fn built_in() -> Result<&'static Self> {
+        use once_cell::race::OnceBox;
         static BUILT_IN: OnceBox<Definitions> = OnceBox::new();
         BUILT_IN.get_or_try_init(|| {
             let mut definitions = parse::parse("groups.toml", include_str!("../groups.toml"))?;

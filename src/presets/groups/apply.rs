@@ -1,35 +1,9 @@
-//! Groups: events that are counted together, and the figures that follow from them.
+//! Choosing the part of a group that works here, and computing its figures.
 
-use super::definitions::{Place, SECONDS};
-use crate::event::formula::Formula;
+use super::{Figure, Group};
 use crate::event::measure::{Measure, Number};
+use crate::presets::definitions::SECONDS;
 use crate::{Error, Result};
-
-/// A built-in group or one of the user's, from [`Registry::group`](crate::Registry::group).
-#[derive(Clone, Debug)]
-pub(crate) struct Group {
-    /// In upper case.
-    pub(crate) name: String,
-    pub(crate) description: String,
-    pub(crate) caveat: Option<String>,
-    /// Events that are shown as they are.
-    pub(crate) events: Vec<String>,
-    pub(crate) figures: Vec<Figure>,
-    /// Where the user defined it.
-    pub(crate) place: Option<Place>,
-}
-
-/// A formula over events and the elapsed seconds.
-#[derive(Clone, Debug)]
-pub(crate) struct Figure {
-    pub(crate) name: String,
-    pub(crate) unit: String,
-    /// The formula as written.
-    pub(crate) text: String,
-    pub(super) formula: Formula<String>,
-    /// The position of an earlier figure. This one is used only where that one cannot be.
-    pub(super) instead_of: Option<usize>,
-}
 
 /// The part of a group that works on one machine.
 #[derive(Debug, Default)]
@@ -45,13 +19,6 @@ pub(crate) struct Selection {
 pub(crate) struct Derived<'a> {
     pub(crate) figure: &'a Figure,
     pub(crate) measure: Measure,
-}
-
-impl Figure {
-    pub(crate) fn events(&self) -> impl Iterator<Item = &str> {
-        let names = self.formula.operands().into_iter().map(String::as_str);
-        names.filter(|name| !name.eq_ignore_ascii_case(SECONDS))
-    }
 }
 
 impl Group {
