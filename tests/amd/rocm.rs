@@ -3,7 +3,7 @@
 use hwcounters::{EventSet, Kind, Readings, Scope, Status};
 
 use crate::isolate::{listed, values};
-use crate::stand_in::{MI210, MI300, RADEON_9070, with_each_sdk};
+use crate::stand_in::{MI210, MI300, MI350, RADEON_9070, with_each_sdk};
 
 #[test]
 fn counts_cover_the_work_between_start_and_stop_again_and_again() {
@@ -167,6 +167,15 @@ fn sets_on_many_threads_share_a_gpu() {
         assert_eq!(values(inner.read().unwrap()), [Some(30.0), Some(64.0)]);
         drop(inner);
         assert_eq!(machine.hip.gpus_counting(), 0);
+    });
+}
+
+#[test]
+fn reads_of_each_size_are_added_up_where_the_sdks_total_falls_short() {
+    with_each_sdk(&[MI350], &[], |machine| {
+        let mut set = machine.started("GPU_MEM_READ_BYTES FETCH_SIZE");
+        machine.hip.launch(0, 100.0, 1.0);
+        assert_eq!(values(&set.stop().unwrap()), [409_600.0, 400.0].map(Some));
     });
 }
 

@@ -17,6 +17,7 @@ pub use build::rocm_path;
 pub const SDKS: [&str; 3] = ["600", "10000", "10100"];
 pub const MI210: u32 = 90010;
 pub const MI300: u32 = 90402;
+pub const MI350: u32 = 90500;
 pub const RADEON_9070: u32 = 120001;
 
 /// The program's view of the stand-in HIP runtime.

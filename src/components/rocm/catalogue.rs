@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::growth::{self, Growth, Operand};
+use super::read_size;
 use crate::amd::sdk::sys::{CounterInfo, Dimension, Id};
 use crate::event::formula::Formula;
 use crate::event::name::strip_prefix;
@@ -68,6 +69,7 @@ impl Catalogue {
             counters.iter().map(|counter| (&*counter.name, counter)).collect();
         let mut entries: BTreeMap<_, _> =
             counters.iter().map(|c| (&*c.name, from_sdk(c, &by_name))).collect();
+        read_size::correct(&by_name, &mut entries);
         for counter in &counters {
             let is_ratio = entries[&*counter.name].kind == Kind::Ratio;
             let formula = is_ratio.then(|| over_totals(&counter.formula, &entries)).flatten();
@@ -108,7 +110,9 @@ impl Catalogue {
 /// A ratio's formula in the library's syntax, if it needs only totals of counters. Computed by
 /// the library, it holds for any interval; computed by the SDK, only from the counters' start.
 fn over_totals(formula: &str, entries: &BTreeMap<&str, Entry>) -> Option<String> {
-    let counter = |name: &str| entries.get(name).filter(|entry| entry.kind == Kind::Counter);
+    let is_counted =
+        |entry: &&Entry| entry.kind == Kind::Counter && matches!(entry.origin, Origin::Sdk(_));
+    let counter = |name: &str| entries.get(name).filter(is_counted);
     let formula: String = formula.split_whitespace().collect();
     let mut pieces = formula.split("reduce(");
     let mut text = pieces.next()?.to_owned();
@@ -195,6 +199,31 @@ mod tests {
                 Origin::Sdk(_) => None,
             };
             assert_eq!(taken, ours, "{formula}");
+        }
+    }
+
+    #[test]
+    fn fetch_size_is_ours_only_where_the_sdks_misses_large_requests() {
+        const INSTINCT: [&str; 3] =
+            ["TCC_EA0_RDREQ_32B", "TCC_EA0_RDREQ_64B", "TCC_EA0_RDREQ_128B"];
+        const RADEON: [&str; 4] =
+            ["GL2C_EA_RDREQ_32B", "GL2C_EA_RDREQ_64B", "GL2C_EA_RDREQ_128B", "GL2C_EA_RDREQ"];
+        for (gpu, names, theirs, is_ours) in [
+            ("gfx942", &INSTINCT[..1], "TCC_BUBBLE_sum*128", false),
+            ("gfx950", &INSTINCT, "TCC_BUBBLE_sum*128", true),
+            ("gfx950, mended", &INSTINCT, "TCC_EA0_RDREQ_128B_sum*128", false),
+            ("gfx11", &RADEON, "GL2C_EA_RDREQ_96B_sum*96+GL2C_EA_RDREQ_128B_sum*128", false),
+            ("gfx12", &RADEON, "GL2C_EA_RDREQ_128B_sum*128", true),
+            ("gfx12, mended", &RADEON, "GL2C_EA_RDREQ_128B_sum*128+GL2C_EA_RDREQ_256B_sum", false),
+        ] {
+            let mut counters: Vec<_> = names.iter().map(|name| counter(name, "", 16)).collect();
+            counters
+                .extend([counter("FETCH_SIZE", theirs, 1), counter("FetchSize", "FETCH_SIZE", 1)]);
+            let catalogue = Catalogue::new(Ok(counters)).unwrap();
+            for name in ["FETCH_SIZE", "FetchSize"] {
+                let origin = &catalogue.get(name).unwrap()[0].origin;
+                assert_eq!(matches!(origin, Origin::Formula(_)), is_ours, "{name} on {gpu}");
+            }
         }
     }
 

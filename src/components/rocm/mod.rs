@@ -3,6 +3,7 @@
 mod catalogue;
 mod event;
 mod growth;
+mod read_size;
 mod source;
 
 use std::sync::OnceLock;
@@ -16,7 +17,7 @@ use crate::component::{
 };
 use crate::event::name::Qualified;
 use crate::{Error, EventInfo, Host, Result};
-use catalogue::Catalogue;
+use catalogue::{Catalogue, Origin};
 use event::{Event, Name};
 use source::{GpuShare, RocmSource};
 
@@ -184,13 +185,17 @@ impl Component for Rocm {
         let (_, counter) =
             mapped.ok_or_else(|| Error::unavailable("it is not defined for that model"))?;
         let device = Qualified::parse(qualifiers).take_number("device")?.unwrap_or(0);
-        if self.catalogue(device)?.get(counter).is_none() {
+        let Some([entry, ..]) = self.catalogue(device)?.get(counter) else {
             return Err(Error::unavailable(format!(
                 "rocprofiler-sdk defines no {counter} for {}",
                 self.label(device)
             )));
-        }
-        Ok(Mapping::new(format!("1024 * {counter}")).with_caveat(
+        };
+        let formula = match &entry.origin {
+            Origin::Sdk(_) => format!("1024 * {counter}"),
+            Origin::Formula(formula) => format!("1024 * ({formula})"),
+        };
+        Ok(Mapping::new(formula).with_caveat(
             "Traffic beyond the L2 cache: it includes what the Infinity Cache, the host or another GPU serves.",
         ))
     }

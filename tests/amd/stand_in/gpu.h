@@ -44,7 +44,8 @@ static inline size_t read_topology(node *nodes) {
 enum counter {
     SQ_WAVES = 1, SQ_INSTS_VALU, SQ_INSTS_SALU, SQ_INSTS_SMEM, TCC_HIT, TCC_MISS, TCC_RDREQ,
     TCC_WRREQ, TCC_REQ, TCP_READ, GRBM_COUNT, SIMD_COUNT, CU_NUM, TCC_HIT_SUM, TCC_HIT_MAX,
-    FETCH_SIZE, WRITE_SIZE, L2_HIT, WAVEFRONTS, VALU_INSTS, COUNTER_END,
+    FETCH_SIZE, WRITE_SIZE, L2_HIT, WAVEFRONTS, VALU_INSTS, READS_32B, READS_64B, READS_128B,
+    FAULTY_FETCH_SIZE, BUBBLE, COUNTER_END,
 };
 #define NEEDS(counter) (1u << (counter))
 
@@ -71,13 +72,22 @@ static const struct { const char *name, *block, *expression; unsigned needs; } c
     [WAVEFRONTS] = {"Wavefronts", "", "reduce(SQ_WAVES,sum)", NEEDS(SQ_WAVES)},
     [VALU_INSTS] = {"VALUInsts", "", "reduce(SQ_INSTS_VALU,sum)/reduce(SQ_WAVES,sum)",
                     NEEDS(SQ_INSTS_VALU) | NEEDS(SQ_WAVES)},
+    [READS_32B] = {"TCC_EA0_RDREQ_32B", "TCC", ""},
+    [READS_64B] = {"TCC_EA0_RDREQ_64B", "TCC", ""},
+    [READS_128B] = {"TCC_EA0_RDREQ_128B", "TCC", ""},
+    [BUBBLE] = {"TCC_BUBBLE", "TCC", ""},
+    [FAULTY_FETCH_SIZE] = {"FETCH_SIZE", "", "(reduce(TCC_BUBBLE,sum)+reduce(TCC_EA_RDREQ,sum))/16",
+                           NEEDS(BUBBLE) | NEEDS(TCC_RDREQ)},
 };
 enum { SLOTS_PER_BLOCK = 4 };
 
-/* As in the SDK, gfx942 lacks the classic names, gfx12 lacks WRITE_SIZE, and gfx8 has nothing. */
+/* As in the SDK, gfx942 lacks the classic names, gfx12 lacks WRITE_SIZE, gfx8 has nothing,
+ * and gfx950's FETCH_SIZE falls short. */
 static inline int supports(const node *gpu, enum counter counter) {
     unsigned gfx = gpu->agent.gfx_target_version;
     if (counter < SQ_WAVES || counter >= COUNTER_END || gfx < 90000) return 0;
+    if (counter >= READS_32B) return gfx == 90500;
+    if (counter == FETCH_SIZE) return gfx != 90500;
     if (counter == WAVEFRONTS || counter == VALU_INSTS) return gfx != 90402 && gfx < 120000;
     return counter != WRITE_SIZE || gfx < 120000;
 }
@@ -109,6 +119,11 @@ static inline double value(const node *gpu, enum counter counter, work done, siz
     case TCC_HIT_SUM: return hits;
     case TCC_HIT_MAX: return done.waves * 16;
     case FETCH_SIZE: return done.read_bytes / 1024;
+    case READS_32B: return done.read_bytes / 4 / 32 / records;
+    case READS_64B: return done.read_bytes / 4 / 64 / records;
+    case READS_128B: return done.read_bytes / 2 / 128 / records;
+    case BUBBLE: return 0;
+    case FAULTY_FETCH_SIZE: return done.read_bytes * 0.75 / 1024;
     case WRITE_SIZE: return done.written_bytes / 1024;
     case L2_HIT: return 100 * hits / (hits + done.read_bytes / 64);
     case VALU_INSTS: return done.valu / done.waves;
