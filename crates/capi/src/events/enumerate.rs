@@ -121,6 +121,9 @@ fn step(code: Option<&mut c_int>, modifier: c_int, component: Option<usize>) -> 
     *code = match (*code & (PRESET_MASK | NATIVE_MASK), modifier) {
         (PRESET_MASK, _) => next_preset(*code, modifier, component),
         (NATIVE_MASK, FIRST) => first_native(component.unwrap_or(0)),
+        (NATIVE_MASK, _) if component.is_some() && component != Some(native(*code)?.component) => {
+            Err(Code::NoComponent.because("the event is not of this component"))
+        }
         (NATIVE_MASK, EVENTS) => next_native(*code),
         (NATIVE_MASK, UMASKS | UMASK_COMBOS) => next_variant(*code),
         (NATIVE_MASK | 0, _) => Err(misplaced()),

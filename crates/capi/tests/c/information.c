@@ -63,6 +63,8 @@ CASE(native_events_are_listed_with_their_qualifiers) {
     } while (PAPI_enum_cmp_event(&code, PAPI_ENUM_EVENTS, 0) == PAPI_OK);
     EQUAL(seen, PAPI_get_component_info(0)->num_native_events);
     TRUE(seen >= 9 && qualified > 0);
+    OK(PAPI_enum_cmp_event(&code, PAPI_ENUM_FIRST, 0));
+    EQUAL(PAPI_enum_cmp_event(&code, PAPI_ENUM_EVENTS, 1), PAPI_ENOCMP);
 }
 
 CASE(components_are_described_in_the_callers_layout) {
