@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::catalogue::{Entry, Origin};
 use crate::amd::sdk::sys::CounterInfo;
-use crate::presets::formula::Formula;
+use crate::event::formula::Formula;
 
 struct Fault {
     /// The faulty formula has this word, and none of the next.
