@@ -26,10 +26,11 @@ fn instructions_are_counted_by_path() {
     assert_near(value("outer/inner", "value"), 4_000_300, 300);
     assert_near(value("outer/inner", "min"), 1_000_150, 150);
     assert_near(value("outer/inner", "max"), 3_000_150, 150);
-    assert_near(value("outer", "value"), 4_010_000, 10_000);
-    assert_near(value("outer/late", "value"), 2_010_000, 10_000);
-    assert_near(value("range", "value"), 2_010_000, 10_000);
-    assert_near(file.0["totals"][0]["value"].as_u64(), 6_020_000, 20_000);
+    // These take in the first use of other paths, which allocates.
+    assert_near(value("outer", "value"), 4_025_000, 25_000);
+    assert_near(value("outer/late", "value"), 2_025_000, 25_000);
+    assert_near(value("range", "value"), 2_025_000, 25_000);
+    assert_near(file.0["totals"][0]["value"].as_u64(), 6_050_000, 50_000);
     // The emulator runs one instruction a nanosecond.
     let seconds = file.region("outer/inner")["seconds"]["total"].as_f64();
     assert_near(seconds.map(|seconds| (seconds * 1e6) as u64), 4100, 100);
