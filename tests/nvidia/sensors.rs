@@ -64,7 +64,7 @@ fn counters_are_differences_and_gauges_are_levels() {
     let mut set =
         machine.started(&["GPU_ENERGY", " NVML:::Energy ", "nvlink_tx_bytes", "GPU_POWER"]);
     machine.set("millijoules", 9_012_500).set("nvlink KiB", 53);
-    std::thread::sleep(Duration::from_millis(110));
+    std::thread::sleep(Duration::from_millis(1010));
     let readings = set.stop().unwrap();
     let values: Vec<_> =
         readings.iter().map(|reading| (reading.value().unwrap(), reading.unit())).collect();

@@ -41,7 +41,12 @@ impl Sensor {
 
     /// The shortest interval that it resolves, if it is that slow.
     pub(super) fn refresh(&self) -> Option<Duration> {
-        matches!(self.reader, Reader::Query(Energy) | Reader::Gpm(_)).then_some(REFRESH)
+        match self.reader {
+            // Each end is uncertain by one step, which over fewer than ten is more than 10%.
+            Reader::Query(Energy) => Some(10 * REFRESH),
+            Reader::Gpm(_) => Some(REFRESH),
+            _ => None,
+        }
     }
 }
 
