@@ -130,6 +130,9 @@ fn component_of(description: &Description) -> usize {
 pub(crate) fn code_of(name: &str) -> Outcome<c_int> {
     check_initialized()?;
     let name = name.trim();
+    if name.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Code::NoEvent.because(format_args!("the name {name:?} is not valid UTF-8")));
+    }
     if let Some(preset) = Preset::named(name) {
         return Ok(preset.code as c_int);
     }

@@ -63,6 +63,8 @@ CASE(a_refused_event_leaves_the_set_usable) {
     int set = set_of(FAULTS);
     EQUAL(PAPI_add_named_event(set, "PAPI_TOT_CYCL"), PAPI_ENOEVNT);
     SAYS("PAPI_TOT_CYC?");
+    EQUAL(PAPI_add_named_event(set, "cycles\xff"), PAPI_ENOEVNT);
+    SAYS("UTF-8");
     EQUAL(PAPI_attach(set, 0x3fffffff), PAPI_EINVAL);
     SAYS("no thread");
     EQUAL(state_of(set), PAPI_STOPPED);
