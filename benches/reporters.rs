@@ -3,15 +3,20 @@
 //! It unpacks PAPI and CUPTI with `tests/rig/package`. The commands of a pair take turns, so that
 //! both meet the same load.
 
+#[path = "../tests/support/mod.rs"]
+mod support;
+
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
+
+use support::package;
 
 const AVAIL: &str = env!("CARGO_BIN_EXE_counters-avail");
 const COMPONENT_AVAIL: &str = env!("CARGO_BIN_EXE_counters-component-avail");
 const NATIVE_AVAIL: &str = env!("CARGO_BIN_EXE_counters-native-avail");
 
 fn main() {
-    let papi = package(["conda", "papi=7.2.0"]);
+    let papi = package("conda papi=7.2.0");
     let pairs = [
         (AVAIL, "papi_avail", "-a"),
         (COMPONENT_AVAIL, "papi_component_avail", ""),
@@ -20,22 +25,15 @@ fn main() {
     for (ours, theirs, arguments) in pairs {
         compare(
             101,
-            [ours, &format!("{papi}/bin/{theirs}")].map(|program| command(program, arguments)),
+            [ours, &format!("{}/bin/{theirs}", papi.display())]
+                .map(|program| command(program, arguments)),
         );
     }
-    let cupti =
-        package(["wheel", "nvidia-cuda-cupti==13.0.85"]) + "/nvidia/cu13/lib/libcupti.so.13";
+    let cupti = package("wheel nvidia-cuda-cupti==13.0.85").join("nvidia/cu13/lib/libcupti.so.13");
     let mut listings = ["--chip GH100 --expand", "--chip GH100 --expand --json"]
         .map(|flags| command(NATIVE_AVAIL, flags));
     listings.iter_mut().for_each(|listing| _ = listing.env("PAPI_CUDA_CUPTI", &cupti));
     compare(7, listings);
-}
-
-fn package(spec: [&str; 2]) -> String {
-    let mut rig = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/package"));
-    let output = rig.args(spec).stderr(Stdio::inherit()).output().expect("the rig runs");
-    assert!(output.status.success(), "cannot unpack {spec:?}");
-    String::from_utf8_lossy(&output.stdout).trim().to_owned()
 }
 
 fn command(program: &str, arguments: &str) -> Command {

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+pub use crate::support::assert_says;
+
 const VARIANT: &str = "HWCOUNTERS_TEST_VARIANT";
 
 /// The variables of the machine that runs the tests, which would change what they find.
@@ -49,14 +51,6 @@ pub fn isolated(variants: &[&str], wrapper: &[&str], body: impl FnOnce(&str)) ->
 pub fn set_var(name: &str, value: impl AsRef<std::ffi::OsStr>) {
     // SAFETY: an isolated test is alone in its process.
     unsafe { std::env::set_var(name, value) };
-}
-
-#[track_caller]
-pub fn assert_says(error: &hwcounters::Error, kind: hwcounters::ErrorKind, parts: &[&str]) {
-    assert_eq!(error.kind(), kind, "{error}");
-    for part in parts {
-        assert!(error.to_string().contains(part), "no {part:?} in: {error}");
-    }
 }
 
 pub fn values(readings: &hwcounters::Readings) -> Vec<Option<f64>> {

@@ -9,6 +9,8 @@ mod rocm_faults;
 mod smi;
 mod smi_faults;
 mod stand_in;
+#[path = "../support/mod.rs"]
+mod support;
 mod tool;
 #[cfg(feature = "cli")]
 mod validate;

@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
 
 use hwcounters::{EventSet, Readings, Result};
 
 use crate::isolate::{isolated, set_var};
+use crate::support::{package, write_file};
 
 pub const RIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/fake-amdgpu");
 pub const OLD: &str = "5.2.3";
@@ -14,16 +14,10 @@ pub const NEW: &str = "7.0.2";
 
 /// The folder that holds `lib/librocm_smi64.so` of this release.
 pub fn smi_root(release: &str) -> PathBuf {
-    let (package, folder): (&[&str], _) = match release {
-        OLD => (&["deb", "librocm-smi64-1", "librocm-smi-dev"], "usr"),
-        _ => (&["conda-deps", &format!("rocm-smi={release}")], ""),
-    };
-    let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/package"))
-        .args(package)
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    PathBuf::from(String::from_utf8(output.stdout).unwrap().trim()).join(folder)
+    match release {
+        OLD => package("deb librocm-smi64-1 librocm-smi-dev").join("usr"),
+        _ => package(&format!("conda-deps rocm-smi={release}")).join(""),
+    }
 }
 
 /// Runs `body` with each release, on that many made-up GPUs. The library must stay silent.
@@ -51,8 +45,7 @@ pub fn file(path: &str) -> PathBuf {
 }
 
 pub fn plant(path: &str, text: &str) {
-    fs::create_dir_all(file(path).parent().unwrap()).unwrap();
-    fs::write(file(path), format!("{text}\n")).unwrap();
+    write_file(file(path), format!("{text}\n"));
 }
 
 /// Overwrites bytes of GPU 0's binary table.

@@ -4,13 +4,13 @@
 mod build;
 
 use std::ffi::c_int;
-use std::fs;
 use std::path::Path;
 
 use hwcounters::{EventSet, Host, Registry, Result};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
 use crate::isolate::{isolated, set_var};
+use crate::support::write_file;
 pub use build::rocm_path;
 
 /// The SDK of ROCm 6.4, 7.0 and 7.2.
@@ -96,9 +96,7 @@ impl Machine {
     }
 
     pub fn write(&self, path: &str, text: &str) {
-        let path = self.root.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
+        write_file(self.root.path().join(path), text);
     }
 
     /// A set of the events in a list with spaces.

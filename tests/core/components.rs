@@ -9,8 +9,8 @@ use hwcounters::{
     Error, ErrorKind, EventInfo, EventSet, Host, Kind, Readings, Registry, Result, Status,
 };
 
-use crate::faults::assert_error;
 use crate::measure;
+use crate::support::assert_refused;
 
 /// What has been called, and the one call that is to fail.
 #[derive(Default)]
@@ -131,7 +131,7 @@ fn sources_start_in_reverse_and_a_failed_start_rolls_back() {
     let mut set = build(&registry, &["b:::reads", "OS_TASK_CLOCK", "a:::reads"]).unwrap();
     calls(&script);
     script.lock().unwrap().failing = Some("a start".into());
-    assert_error(set.start(), ErrorKind::System, &["a start"]);
+    assert_refused(set.start(), ErrorKind::System, &["a start"]);
     assert_eq!(calls(&script), ["b start", "a start", "b read"]);
     let readings = measure(&mut set, || ());
     assert_eq!(calls(&script), ["b start", "a start", "a read", "b read"]);
@@ -144,7 +144,7 @@ fn a_failed_stop_loses_that_component_s_values_alone() {
     let mut set = build(&registry, &["a:::reads", "b:::reads"]).unwrap();
     set.start().unwrap();
     script.lock().unwrap().failing = Some("a read".into());
-    assert_error(set.stop(), ErrorKind::System, &["a read"]);
+    assert_refused(set.stop(), ErrorKind::System, &["a read"]);
     let readings = set.read().unwrap();
     assert_eq!((readings[0].status(), readings[1].count()), (Status::NotCounted, Some(1)));
     assert_eq!(measure(&mut set, || ())[0].count(), Some(1));
@@ -163,13 +163,13 @@ fn gauges_are_never_summed() {
 #[test]
 fn ambiguous_event_names_and_taken_component_names_are_refused() {
     let (mut registry, script) = registry(&[("a", None), ("b", None)]);
-    assert_error(
+    assert_refused(
         build(&registry, &["reads"]),
         ErrorKind::InvalidInput,
         &["a:::reads or b:::reads"],
     );
     let again = Scripted { name: "perf_event", gpus: None, script, reads: 0, levels: vec![] };
-    assert_error(registry.register(again), ErrorKind::InvalidInput, &["registered already"]);
+    assert_refused(registry.register(again), ErrorKind::InvalidInput, &["registered already"]);
 }
 
 #[test]
@@ -179,5 +179,5 @@ fn presets_number_all_vendors_gpus_in_one_row() {
     let readings = measure(&mut build(&registry, &names).unwrap(), || ());
     let watts: Vec<_> = readings.iter().map(|reading| reading.value().unwrap()).collect();
     assert_eq!((watts, readings[0].unit()), (vec![1000.0, 1000.5, 1500.0, 1501.0], "W"));
-    assert_error(build(&registry, &["GPU_POWER:device=5"]), ErrorKind::NoSuchTarget, &["0 to 4"]);
+    assert_refused(build(&registry, &["GPU_POWER:device=5"]), ErrorKind::NoSuchTarget, &["0 to 4"]);
 }

@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hwcounters::{ErrorKind, EventSet, Registry, Status, Target};
 
-use crate::faults::assert_error;
-use crate::support::{assert_near, run_instructions};
+use crate::support::{assert_near, assert_refused, run_instructions};
 use crate::{in_forked_child, measure};
 
 /// Different names for the instruction count, so that each takes a counter of its own.
@@ -75,7 +74,7 @@ fn an_oversubscribed_set_is_refused_with_the_number_that_fit() {
     for target in [Target::Thread, Target::Process, Target::Launched] {
         for count in [7, 12] {
             let set = EventSet::builder().events(instruction_events(count)).target(target).build();
-            assert_error(
+            assert_refused(
                 set,
                 ErrorKind::DoesNotFit,
                 &[&format!("only 6 of these {count}"), "multiplexing"],
@@ -97,7 +96,7 @@ fn a_stopped_set_gives_its_counters_back_and_a_running_one_does_not() {
     }
     let [first, second] = &mut sets;
     first.start().unwrap();
-    assert_error(second.start(), ErrorKind::DoesNotFit, &["other running sets"]);
+    assert_refused(second.start(), ErrorKind::DoesNotFit, &["other running sets"]);
     run_instructions(1_000_000);
     assert_near(first.stop().unwrap()[0].count(), 1_000_000, 50_000);
     assert_near(measure(second, || run_instructions(100_000))[0].count(), 100_000, 2000);
@@ -110,7 +109,7 @@ fn user_space_reads_are_refused_in_a_forked_child_and_on_another_thread() {
     set.start().unwrap();
     in_forked_child(|| set.read().unwrap_err().kind() == ErrorKind::Forked);
     let elsewhere = std::thread::scope(|threads| threads.spawn(|| set.read().map(drop)).join());
-    assert_error(elsewhere.unwrap(), ErrorKind::WrongThread, &[]);
+    assert_refused(elsewhere.unwrap(), ErrorKind::WrongThread, &[]);
     run_instructions(10_000_000);
     assert_near(set.stop().unwrap()[0].count(), 10_000_000, 100_000);
 }
@@ -155,7 +154,7 @@ fn cycles_overflow_every_period() {
 #[ignore = "needs the emulated PMU"]
 fn events_that_the_pmu_lacks_are_refused_and_not_read_as_zero() {
     for name in ["r03", "branch-misses", "PAPI_BR_MSP"] {
-        assert_error(EventSet::new([name]), ErrorKind::Unavailable, &[]);
+        assert_refused(EventSet::new([name]), ErrorKind::Unavailable, &[]);
     }
 }
 
@@ -174,7 +173,7 @@ mod root {
         // SAFETY: the attributes are whole, and the descriptor is closed below.
         let held = unsafe { perf_event_open_sys::perf_event_open(&mut attr, -1, 0, -1, 0) };
         assert!(set.stop().unwrap().iter().all(|reading| reading.status() == Status::NotCounted));
-        assert_error(
+        assert_refused(
             EventSet::new(instruction_events(6)),
             ErrorKind::DoesNotFit,
             &["only 5 of these 6"],
@@ -196,6 +195,6 @@ mod locked_down {
             "sysctl kernel.perf_event_paranoid=2",
             "CAP_PERFMON",
         ];
-        assert_error(check, ErrorKind::Permission, &words);
+        assert_refused(check, ErrorKind::Permission, &words);
     }
 }

@@ -1,19 +1,10 @@
 //! Bad input and hostile surroundings: each error names its cause and its cure.
 
-use hwcounters::{Error, ErrorKind, EventSet, Host, Preset, Registry, Target};
+use hwcounters::{ErrorKind, EventSet, Host, Preset, Registry, Target};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use crate::support::in_own_process;
+use crate::support::{assert_refused, in_own_process, write_file};
 use crate::{measure, open_descriptors};
-
-#[track_caller]
-pub fn assert_error<T: std::fmt::Debug>(result: Result<T, Error>, kind: ErrorKind, words: &[&str]) {
-    let error = result.unwrap_err();
-    assert_eq!(error.kind(), kind, "{error}");
-    for word in words {
-        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
-    }
-}
 
 #[test]
 fn an_unknown_event_names_the_closest() {
@@ -25,14 +16,15 @@ fn an_unknown_event_names_the_closest() {
         ("cycles,instructions", "a name of its own"),
         ("nosuch:::cycles", "the components are perf_event"),
     ] {
-        assert_error(EventSet::new([typed]), ErrorKind::UnknownEvent, &[meant]);
+        assert_refused(EventSet::new([typed]), ErrorKind::UnknownEvent, &[meant]);
     }
 }
 
 #[test]
 fn malformed_requests_are_refused() {
-    let invalid =
-        |names: &[&str], words| assert_error(EventSet::new(names), ErrorKind::InvalidInput, words);
+    let invalid = |names: &[&str], words| {
+        assert_refused(EventSet::new(names), ErrorKind::InvalidInput, words)
+    };
     invalid(&[], &["1 to 4096"]);
     invalid(&["faults"; 4097], &["1 to 4096"]);
     invalid(&[" "], &["empty"]);
@@ -47,7 +39,7 @@ fn a_missing_target_is_named() {
         [Target::Pid(0x7fff_fff0), Target::Tid(u32::MAX), Target::Tid(0), Target::Cpu(9999)]
     {
         let set = EventSet::builder().event("OS_PAGE_FAULTS").target(target).build();
-        assert_error(set, ErrorKind::NoSuchTarget, &["there is no"]);
+        assert_refused(set, ErrorKind::NoSuchTarget, &["there is no"]);
     }
 }
 
@@ -82,7 +74,7 @@ fn the_descriptor_limit_is_named_and_nothing_leaks() {
             let limit = lowest_free as u64 + 2;
             setrlimit(Resource::RLIMIT_NOFILE, limit, hard).unwrap();
             let set = EventSet::new(["faults", "minor-faults", "major-faults", "task-clock"]);
-            assert_error(set, ErrorKind::Limit, &[&format!("limit of {limit}"), "ulimit -n"]);
+            assert_refused(set, ErrorKind::Limit, &[&format!("limit of {limit}"), "ulimit -n"]);
             assert!(measure(&mut first, || ())[0].count().is_some());
             setrlimit(Resource::RLIMIT_NOFILE, soft, hard).unwrap();
             assert_eq!(open_descriptors(), before);
@@ -95,7 +87,7 @@ fn a_seccomp_filter_disables_the_component_and_is_named() {
     let filtered_thread = || {
         crate::support::deny_perf_event_open().unwrap();
         let check = Registry::global().component("perf_event").unwrap().check();
-        assert_error(check, ErrorKind::Permission, &["seccomp", "--cap-add PERFMON"]);
+        assert_refused(check, ErrorKind::Permission, &["seccomp", "--cap-add PERFMON"]);
     };
     std::thread::spawn(filtered_thread).join().unwrap();
 }
@@ -103,8 +95,7 @@ fn a_seccomp_filter_disables_the_component_and_is_named() {
 #[test]
 fn the_system_call_decides_and_not_the_paranoid_setting() {
     let root = tempfile::tempdir().unwrap();
-    std::fs::create_dir_all(root.path().join("proc/sys/kernel")).unwrap();
-    std::fs::write(root.path().join("proc/sys/kernel/perf_event_paranoid"), "3").unwrap();
+    write_file(root.path().join("proc/sys/kernel/perf_event_paranoid"), "3");
     let registry = Registry::new(Host::at(root.path()));
     assert_eq!(registry.component("perf_event").unwrap().check(), Ok(()));
 }
@@ -116,7 +107,7 @@ fn overflow_is_refused_where_it_cannot_work() {
         // SAFETY: the handler does nothing.
         unsafe { builder.on_overflow(name, period, |_| ()) }.build()
     };
-    assert_error(watching("cs", 1, Target::Thread), ErrorKind::InvalidInput, &["not in the set"]);
-    assert_error(watching("faults", 0, Target::Thread), ErrorKind::InvalidInput, &["period"]);
-    assert_error(watching("faults", 1, Target::Process), ErrorKind::Unsupported, &["own thread"]);
+    assert_refused(watching("cs", 1, Target::Thread), ErrorKind::InvalidInput, &["not in the set"]);
+    assert_refused(watching("faults", 0, Target::Thread), ErrorKind::InvalidInput, &["period"]);
+    assert_refused(watching("faults", 1, Target::Process), ErrorKind::Unsupported, &["own thread"]);
 }

@@ -12,21 +12,14 @@ mod numbering;
 mod sensors;
 mod sessions;
 mod stand_in;
+#[path = "../support/mod.rs"]
+mod support;
 mod with_amd;
 #[path = "../../src/nvidia/workload/mod.rs"]
 mod workload;
 
-use hwcounters::{Error, ErrorKind};
+use support::assert_refused;
 
 const READ: &str = "GPU_MEM_READ_BYTES";
 const WRITE: &str = "GPU_MEM_WRITE_BYTES";
 const DEVICE_READ: &str = "GPU_MEM_READ_BYTES:scope=device";
-
-#[track_caller]
-fn assert_refused<T>(outcome: Result<T, Error>, kind: ErrorKind, words: &[&str]) {
-    let error = outcome.err().expect("it should be refused");
-    assert_eq!(error.kind(), kind, "{error}");
-    for word in words {
-        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
-    }
-}

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::run::{File, Run};
+use crate::support::output_of;
+pub use crate::support::package;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const STAT: &str = env!("CARGO_BIN_EXE_counters-stat");
@@ -11,16 +13,6 @@ pub const STAT: &str = env!("CARGO_BIN_EXE_counters-stat");
 /// Where `cargo build` has put the shared libraries.
 pub fn libraries() -> &'static Path {
     Path::new(STAT).parent().unwrap()
-}
-
-fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
-pub fn package(what: &str) -> PathBuf {
-    output_of(Command::new(format!("{ROOT}/tests/rig/package")).args(what.split(' '))).trim().into()
 }
 
 pub fn link(folder: &Path, library: &str) -> Vec<String> {

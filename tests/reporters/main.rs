@@ -12,6 +12,7 @@ mod support;
 use std::process::{Command, Output};
 
 use serde_json::Value;
+use support::assert_has;
 
 const AVAIL: &str = env!("CARGO_BIN_EXE_counters-avail");
 const COMPONENT_AVAIL: &str = env!("CARGO_BIN_EXE_counters-component-avail");
@@ -83,11 +84,4 @@ fn papi_rows(text: &str) -> Vec<Vec<&str>> {
         .filter(|line| line.contains("PAPI_"))
         .map(|line| line.split_whitespace().collect())
         .collect()
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "no {part:?} in {text}");
-    }
 }

@@ -2,22 +2,18 @@
 
 use std::collections::HashSet;
 
+use crate::support::package;
 use crate::*;
 
 const RIGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig");
 
-fn package(spec: &str) -> String {
-    let output = command(&format!("{RIGS}/package"), spec).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap().trim().to_owned()
-}
-
 fn papi_avail(arguments: &str) -> String {
-    text(&(package("conda papi=7.2.0") + "/bin/papi_avail"), arguments)
+    text(package("conda papi=7.2.0").join("bin/papi_avail").to_str().unwrap(), arguments)
 }
 
 fn with_cupti(program: &str, arguments: &str) -> Command {
-    let library = package("wheel nvidia-cuda-cupti==13.0.85") + "/nvidia/cu13/lib/libcupti.so.13";
+    let library =
+        package("wheel nvidia-cuda-cupti==13.0.85").join("nvidia/cu13/lib/libcupti.so.13");
     let mut command = command(program, arguments);
     command.env("PAPI_CUDA_CUPTI", library);
     command
@@ -123,5 +119,5 @@ fn gpus_are_shown_and_a_library_without_any_is_disabled() {
 
     let smi = component(&on_gpus(0, COMPONENT_AVAIL, ""), "rocm_smi");
     assert_eq!(smi["active"], false);
-    assert_has(smi["reason"].as_str().unwrap(), &["no AMD GPU", &root]);
+    assert_has(smi["reason"].as_str().unwrap(), &["no AMD GPU", root.to_str().unwrap()]);
 }

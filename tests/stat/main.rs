@@ -5,9 +5,6 @@ mod attaching;
 mod counting;
 mod emulated;
 mod formats;
-#[path = "../amd/isolate.rs"]
-#[allow(dead_code, reason = "the stand-in for ROCm refers to it")]
-mod isolate;
 mod launching;
 mod merging;
 mod outputs;
@@ -23,6 +20,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
+use support::assert_has;
 
 const STAT: &str = env!("CARGO_BIN_EXE_counters-stat");
 const REPORT: &str = env!("CARGO_BIN_EXE_counters-report");
@@ -40,8 +38,7 @@ impl Folder {
     }
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        std::fs::write(self.path(name), content).unwrap();
+        support::write_file(self.path(name), content);
     }
 
     fn read(&self, name: &str) -> String {
@@ -130,13 +127,6 @@ fn signal(child: &Child, signal: nix::sys::signal::Signal) {
 #[track_caller]
 fn parse(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_else(|cause| panic!("{cause}: {json}"))
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is not in: {text}");
-    }
 }
 
 fn each(list: &Value) -> impl Iterator<Item = &Value> {

@@ -1,7 +1,6 @@
 //! With Open MPI, and with made-up AMD GPUs.
 
-#[path = "../amd/stand_in.rs"]
-#[allow(dead_code, reason = "only its build of the stand-in is used")]
+#[path = "../amd/stand_in/build.rs"]
 mod stand_in;
 
 use crate::support::assert_near;

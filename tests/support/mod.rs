@@ -1,7 +1,10 @@
 //! Workloads with known answers, and other helpers that the test binaries share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+use std::path::PathBuf;
 use std::process::Command;
+
+use hwcounters::{Error, ErrorKind};
 
 /// Takes exactly `count` page faults, on fresh pages.
 pub fn touch_pages(count: usize) {
@@ -36,6 +39,47 @@ pub fn run_instructions(count: u64) {
 pub fn assert_near(measured: Option<u64>, expected: u64, slack: u64) {
     let is_near = measured.is_some_and(|count| count.abs_diff(expected) <= slack);
     assert!(is_near, "measured {measured:?}, expected {expected} within {slack}");
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in: {text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_says(error: &Error, kind: ErrorKind, parts: &[&str]) {
+    assert_eq!(error.kind(), kind, "{error}");
+    assert_has(&error.to_string(), parts);
+}
+
+#[track_caller]
+pub fn assert_refused<T>(outcome: Result<T, Error>, kind: ErrorKind, parts: &[&str]) {
+    let Err(error) = outcome else { panic!("it should be refused") };
+    assert_says(&error, kind, parts);
+}
+
+/// Writes a file, with the folders above it, and gives its path back.
+pub fn write_file(path: PathBuf, content: impl AsRef<[u8]>) -> PathBuf {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, content).unwrap();
+    path
+}
+
+/// What a command writes to standard output. It must succeed.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Where `tests/rig/package` has unpacked what these arguments name.
+#[track_caller]
+pub fn package(arguments: &str) -> PathBuf {
+    let rig = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/package");
+    output_of(Command::new(rig).args(arguments.split(' '))).trim().into()
 }
 
 /// Runs the calling test's body in a process of its own, for tests that change or count what

@@ -16,10 +16,7 @@ impl Machine {
     }
 
     pub fn write(&self, path: &str, text: &str) -> PathBuf {
-        let path = self.0.path().join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(&path, text).unwrap();
-        path
+        crate::support::write_file(self.0.path().join(path), text)
     }
 
     /// An uncore PMU that the kernel serves with its PMU of this type.

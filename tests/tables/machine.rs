@@ -97,9 +97,7 @@ impl Machine {
     }
 
     pub fn file(self, path: &str, text: &str) -> Self {
-        let path = self.root.path().join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, text).unwrap();
+        crate::support::write_file(self.root.path().join(path), text);
         self
     }
 

@@ -8,3 +8,5 @@ mod hybrid;
 mod libpfm;
 mod machine;
 mod references;
+#[path = "../support/mod.rs"]
+mod support;

@@ -66,10 +66,7 @@ impl Machine {
     }
 
     pub fn write(&self, relative: &str, text: &str) -> PathBuf {
-        let file = self.path(relative);
-        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-        std::fs::write(&file, text).unwrap();
-        file
+        crate::support::write_file(self.path(relative), text)
     }
 
     /// Makes the one library appear under another name.
