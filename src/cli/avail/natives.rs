@@ -21,7 +21,7 @@ const UNTRIED: &str = "<?>";
 
 /// List the native events of each component
 ///
-/// Each is tried by building a set of it, and marked <NA> if that fails. Tracepoints and GPU
+/// Each is tried by building a set of it, and marked `<NA>` if that fails. Tracepoints and GPU
 /// profiler metrics are slow to open, so they are marked <?> and not tried unless you give -c.
 #[derive(clap::Parser)]
 #[command(name = "counters-native-avail", version)]

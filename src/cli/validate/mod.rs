@@ -1,6 +1,6 @@
 //! `counters-validate`: runs kernels whose answers are known, and judges each preset by them.
 //!
-//! To add checks, write a function that takes a [`Bench`] and add it to [`SUITES`].
+//! To add checks, write a function that takes a `Bench` and add it to `SUITES`.
 
 mod amd;
 mod bench;
