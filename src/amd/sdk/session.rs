@@ -4,6 +4,7 @@
 //! other counters than the running one join it, as the threads of a program with regions do.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use super::sys::{Agent, Choice, CounterInfo, Id, Record, Sdk, Status};
@@ -18,6 +19,8 @@ pub(crate) struct Counters {
     context: Option<Id>,
     choice: &'static Choice,
     state: Mutex<State>,
+    /// A stop has failed. A start would then "succeed", with the old counters and totals.
+    is_left_active: AtomicBool,
 }
 
 #[derive(Default)]
@@ -58,7 +61,14 @@ impl Counters {
             .then(|| sdk.counting_context(agent.id, choice))
             .transpose();
         let context = context.map_err(|status| sdk.error("prepare device counting", status))?;
-        Ok(Self { sdk, agent: agent.id, context, choice, state: Mutex::default() })
+        Ok(Self {
+            sdk,
+            agent: agent.id,
+            context,
+            choice,
+            state: Mutex::default(),
+            is_left_active: false.into(),
+        })
     }
 
     pub(crate) fn list(&self) -> Result<Vec<CounterInfo>> {
@@ -100,7 +110,7 @@ impl Counters {
     /// Sets the totals to zero, for the one user of a selection made `from_zero`.
     pub(crate) fn restart(&self, selection: &Selection) -> Result<()> {
         let _state = self.while_usable()?;
-        self.sdk.stop(self.context()?);
+        self.stop(self.context()?)?;
         self.start(selection)
     }
 
@@ -111,7 +121,7 @@ impl Counters {
             running.users == 0
         });
         if let Some(context) = self.context.filter(|_| last.is_some() && state.end.is_none()) {
-            self.sdk.stop(context);
+            let _tried_again_at_the_next_start = self.stop(context);
         }
     }
 
@@ -143,15 +153,24 @@ impl Counters {
     fn start(&self, selection: &Selection) -> Result<()> {
         self.choice.set(selection.config);
         let context = self.context()?;
+        if self.is_left_active.load(Relaxed) {
+            self.stop(context)?;
+        }
         match self.sdk.start(context) {
             // The context stays active, and the SDK starts it when HSA comes up.
             Ok(()) | Err(Status::HSA_NOT_LOADED) => Ok(()),
             Err(status) => {
                 // It stays active after other failures too, and a second start would "succeed".
-                self.sdk.stop(context);
+                let _tried_again_at_the_next_start = self.stop(context);
                 Err(self.sdk.error("start counting", status))
             }
         }
+    }
+
+    fn stop(&self, context: Id) -> Result<()> {
+        let outcome = self.sdk.stop(context);
+        self.is_left_active.store(outcome.is_err(), Relaxed);
+        outcome.map_err(|status| self.sdk.error("stop counting", status))
     }
 
     fn context(&self) -> Result<Id> {

@@ -12,6 +12,7 @@ pub(crate) struct Status(pub(super) c_int);
 
 impl Status {
     pub(super) const SUCCESS: Self = Self(0);
+    pub(super) const CONTEXT_NOT_FOUND: Self = Self(2);
     pub(crate) const CONFIGURATION_LOCKED: Self = Self(16);
     pub(crate) const FINALIZED: Self = Self(21);
     pub(crate) const HSA_NOT_LOADED: Self = Self(22);
@@ -146,6 +147,7 @@ mod tests {
             HeaderCheck::new(&["rocprofiler-sdk/rocprofiler.h", "rocprofiler-sdk/registration.h"]);
         for (name, value) in [
             ("STATUS_SUCCESS", Status::SUCCESS.0),
+            ("STATUS_ERROR_CONTEXT_NOT_FOUND", Status::CONTEXT_NOT_FOUND.0),
             ("STATUS_ERROR_CONFIGURATION_LOCKED", Status::CONFIGURATION_LOCKED.0),
             ("STATUS_ERROR_FINALIZED", Status::FINALIZED.0),
             ("STATUS_ERROR_HSA_NOT_LOADED", Status::HSA_NOT_LOADED.0),

@@ -274,9 +274,12 @@ impl Sdk {
         (self.start)(context).result()
     }
 
-    /// Its one failure is that the context was not running.
-    pub(crate) fn stop(&self, context: Id) {
-        (self.stop)(context);
+    /// A context that was not running counts as stopped.
+    pub(crate) fn stop(&self, context: Id) -> Result<(), Status> {
+        match (self.stop)(context) {
+            Status::CONTEXT_NOT_FOUND => Ok(()),
+            status => status.result(),
+        }
     }
 
     /// Replaces `records` by the totals since the context started.
