@@ -146,12 +146,19 @@ impl Drop for GpuShare {
     }
 }
 
+/// `None` if the SDK cannot place some record, since the sum may then lack it.
 fn total(sdk: &Sdk, event: &Event, records: &[Record]) -> Option<f64> {
-    let is_wanted = |record: &&Record| {
-        sdk.counter_of(record).is_some_and(|counter| counter.is_same_counter(event.counter))
-            && event.picks.iter().all(|&(along, at)| sdk.position_of(record, along) == Some(at))
-    };
-    records.iter().filter(is_wanted).map(|record| record.value).reduce(|a, b| a + b)
+    let mut sum = None;
+    for record in records {
+        let mut is_wanted = sdk.counter_of(record)?.is_same_counter(event.counter);
+        for &(along, at) in &event.picks {
+            is_wanted = is_wanted && sdk.position_of(record, along)? == at;
+        }
+        if is_wanted {
+            *sum.get_or_insert(0.0) += record.value;
+        }
+    }
+    sum
 }
 
 /// The SDK gives even plain counts as doubles.
