@@ -82,8 +82,8 @@ impl Nvidia {
             driver.initialize().and_then(|()| driver.gpus())
         };
         let cards = match self.nvml() {
-            Ok(nvml) => nvml.cards(),
-            Err(_) => return ask_cuda(),
+            Ok(nvml) if !nvml.lacks_a_card => nvml.cards(),
+            _ => return ask_cuda(),
         };
         let variable =
             |name| self.host.var_os(name).map(|value| value.to_string_lossy().into_owned());

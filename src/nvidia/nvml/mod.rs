@@ -30,6 +30,8 @@ pub(crate) struct Card {
 pub(crate) struct Nvml {
     library: Library,
     cards: Vec<Card>,
+    /// Some card failed to answer. CUDA may still show it, so the others' numbers are unknown.
+    pub(super) lacks_a_card: bool,
 }
 
 /// Room for the longest name, UUID or version.
@@ -39,7 +41,7 @@ type Text = [u8; TEXT_BYTES];
 impl Nvml {
     /// Starts NVML. There is at least one card.
     pub(super) fn new(library: Library) -> Result<Self> {
-        let mut nvml = Self { library, cards: Vec::new() };
+        let mut nvml = Self { library, cards: Vec::new(), lacks_a_card: false };
         call!(&nvml, "nvmlInit_v2",)?;
         let mut count = 0;
         call!(&nvml, "nvmlDeviceGetCount_v2", &mut count => &mut u32)?;
@@ -50,6 +52,8 @@ impl Nvml {
             let error = errors.into_iter().find_map(Result::err);
             return Err(error.unwrap_or_else(|| super::no_device(nvml.path())));
         }
+        let mut errors = errors.into_iter().filter_map(Result::err);
+        nvml.lacks_a_card = errors.any(|error| error.kind() != ErrorKind::Permission);
         nvml.cards = cards.into_iter().flatten().collect();
         nvml.cards.sort_by_key(|card| (card.gpu.address.len(), card.gpu.address.clone()));
         Ok(nvml)
