@@ -108,6 +108,11 @@ impl Error {
         }
     }
 
+    /// Adds the usual cure, unless the cause has one of its own.
+    pub(crate) fn or_remedy(self, remedy: impl Into<String>) -> Self {
+        if self.0.remedy.is_some() { self } else { self.with_remedy(remedy) }
+    }
+
     /// Names what the error is about, unless the message already does.
     pub(crate) fn about(self, subject: &str) -> Self {
         if self.0.message.contains(subject) { self } else { self.of_event(subject) }

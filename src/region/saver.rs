@@ -158,8 +158,9 @@ fn prepare(host: &Host, origin: &Origin) -> Result<AtomicFile> {
         .map_err(failed)
         .and_then(|()| AtomicFile::prepare(&folder.join(name)))
         .map_err(|error| {
-            Error::new(error.kind(), format!("regions will not be saved: {}", error.message()))
-                .with_remedy("set HWCOUNTERS_OUTPUT to a folder that can be written")
+            error
+                .about("regions will not be saved")
+                .or_remedy("set HWCOUNTERS_OUTPUT to a folder that can be written")
         })
 }
 

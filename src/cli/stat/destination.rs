@@ -10,6 +10,7 @@ use nix::errno::Errno;
 use nix::fcntl::{Flock, FlockArg};
 
 use super::TOOL;
+use crate::Error;
 use crate::cli::shell::{self, Failure};
 use crate::region::results::{Origin, place};
 
@@ -40,7 +41,7 @@ impl Destination {
     /// Opens the file that `pattern` names or, if another run is writing that, one beside it.
     pub(super) fn claim(pattern: &Path, origin: &Origin) -> Result<Self, Failure> {
         let path = place::expand(pattern, origin);
-        let failed = |cause| Failure::Failed(format!("cannot write {}: {cause}", path.display()));
+        let failed = |cause| Error::system(format!("cannot write {}", path.display()), &cause);
         if let Some(destination) = Self::open(&path).map_err(failed)? {
             return Ok(destination);
         }
@@ -56,7 +57,8 @@ impl Destination {
                 "{taken} is being written already, so this goes to {free}; put %r or %p in the name"
             ),
         );
-        Self::open(&other).and_then(|opened| opened.ok_or(Errno::EBUSY.into())).map_err(failed)
+        let opened = Self::open(&other).and_then(|opened| opened.ok_or(Errno::EBUSY.into()));
+        Ok(opened.map_err(failed)?)
     }
 
     fn open(path: &Path) -> io::Result<Option<Self>> {

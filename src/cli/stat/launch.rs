@@ -47,7 +47,7 @@ impl Launch {
         let temporary = std::path::absolute(std::env::temp_dir()).unwrap_or_default();
         let failed = |cause: std::io::Error| {
             Error::system(format!("cannot make a folder in {}", temporary.display()), &cause)
-                .with_remedy("set TMPDIR to a folder that can be written")
+                .or_remedy("set TMPDIR to a folder that can be written")
         };
         let folder = nix::unistd::mkdtemp(&temporary.join("hwcounters-XXXXXX"));
         let folder = folder.map_err(|cause| failed(cause.into()))?;

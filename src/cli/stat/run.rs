@@ -98,7 +98,8 @@ impl Session<'_> {
             (words, _) => match Subject::launch(words, inside.as_ref()) {
                 Ok(subject) => subject,
                 Err(cause) => {
-                    shell::warn(TOOL, &format!("cannot run {}: {cause}", words[0].display()));
+                    let doing = format!("cannot run {}", words[0].display());
+                    shell::warn(TOOL, &crate::Error::system(doing, &cause).to_string());
                     let ending = Ending { status: subject::launch_failure(&cause), cpu_time: None };
                     return Ok(Outcome { ending, summary: None });
                 }
