@@ -9,6 +9,7 @@ mod rocm_faults;
 mod smi;
 mod smi_faults;
 mod stand_in;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 mod tool;

@@ -1,6 +1,6 @@
 //! The `cuda` and `nvml` components.
 //!
-//! - `faults`, `locating`, `numbering`, `sensors` and `sessions` run on a stand-in of our own.
+//! - `faults`, `locating`, `numbering`, `sensors`, `sessions` and `steps` run on a stand-in of our own.
 //! - `listing` runs on NVIDIA's real CUPTI, without a GPU.
 //! - `hardware` needs a GPU: see `tests/rig/gpu-bundle`.
 
@@ -12,6 +12,7 @@ mod numbering;
 mod sensors;
 mod sessions;
 mod stand_in;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
 mod with_amd;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "gpu.h"
+#include "steps.h"
 
 #define REQUIRE(rule) \
     do if (!(rule)) { fprintf(stderr, "stand-in: %s broke: %s\n", __func__, #rule); abort(); } while (0)
@@ -39,6 +40,7 @@ static int init_status, finalized, hsa_up; /* init_status: 0 before, -1 during, 
 static pid_t owner;
 
 static int injected(const char *function) {
+    if (step_fails(function)) return 1; /* ROCPROFILER_STATUS_ERROR */
     const char *fail = getenv("STAND_IN_FAIL");
     size_t length = strlen(function);
     return fail && !strncmp(fail, function, length) && fail[length] == '=' ? atoi(fail + length + 1) : 0;
@@ -108,11 +110,13 @@ static void initialize(configure_fn forced) {
 }
 
 int rocprofiler_get_version(uint32_t *major, uint32_t *minor, uint32_t *patch) {
+    MAY_FAIL();
     *major = SDK_VERSION / 10000, *minor = SDK_VERSION / 100 % 100, *patch = SDK_VERSION % 100;
     return OK;
 }
 
 int rocprofiler_force_configure(configure_fn function) {
+    MAY_FAIL();
     if (init_status) return LOCKED;
     setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", 1);
     initialize(function);
@@ -133,6 +137,7 @@ int rocprofiler_query_available_agents(int version, int (*callback)(int, const v
 }
 
 int rocprofiler_create_context(id *handle) {
+    MAY_FAIL();
     if (handle->handle) return CONTEXT_ID_NOT_ZERO;
     if (init_status != -1) return LOCKED;
     REQUIRE(context_count < MAX_CONTEXTS);
@@ -142,6 +147,7 @@ int rocprofiler_create_context(id *handle) {
 
 int rocprofiler_create_buffer(id handle, size_t size, size_t watermark, int policy, void *callback,
                               void *user, id *buffer) {
+    MAY_FAIL();
     (void)user;
     if (init_status != -1) return LOCKED;
     REQUIRE(find_context(handle) && watermark <= size && (policy == 1 || policy == 2) && callback);
@@ -173,6 +179,7 @@ int rocprofiler_configure_device_counting_service(id handle, id buffer, id agent
 
 int rocprofiler_configure_callback_tracing_service(id handle, int kind, const int *operations,
                                                    size_t count, trace_fn callback, void *user) {
+    MAY_FAIL();
     context *c = find_context(handle);
     if (init_status != -1) return LOCKED;
     if (!c) return CONTEXT_NOT_FOUND;
@@ -195,6 +202,7 @@ static node *gpu_of(id counter) {
 
 int rocprofiler_iterate_agent_supported_counters(id agent, int (*callback)(id, id *, size_t, void *),
                                                  void *user) {
+    MAY_FAIL();
     node *gpu = find_gpu(agent);
     if (!gpu) return AGENT_NOT_FOUND;
     id ids[COUNTER_END];
@@ -205,6 +213,7 @@ int rocprofiler_iterate_agent_supported_counters(id agent, int (*callback)(id, i
 }
 
 int rocprofiler_query_counter_info(id counter, int version, counter_info *info) {
+    MAY_FAIL();
     if (version != 1) return INCOMPATIBLE_ABI;
     if (!gpu_of(counter)) return COUNTER_NOT_FOUND;
     enum counter c = counter_of(counter);
@@ -219,6 +228,7 @@ static const dimension axes[3] = {{"DIMENSION_XCC", 0, DIM_XCC},
 
 int rocprofiler_iterate_counter_dimensions(id counter, int (*callback)(id, const dimension *, size_t, void *),
                                            void *user) {
+    MAY_FAIL();
     if (!gpu_of(counter)) return COUNTER_NOT_FOUND;
     size_t sizes[3], count = 0;
     dimension found[3];
@@ -232,11 +242,13 @@ int rocprofiler_iterate_counter_dimensions(id counter, int (*callback)(id, const
 static uint64_t position_bits(uint64_t dimension, uint64_t position) { return position << (dimension - 1) * 6; }
 
 int rocprofiler_query_record_counter_id(uint64_t record, id *counter) {
+    MAY_FAIL();
     counter->handle = record >> 48 | (SDK_VERSION >= 10100 ? 1ull << 32 : 0);
     return OK;
 }
 
 int rocprofiler_query_record_dimension_position(uint64_t record, uint64_t dimension, size_t *position) {
+    MAY_FAIL();
     *position = record >> (dimension - 1) * 6 & 63;
     return OK;
 }
@@ -246,6 +258,7 @@ int rocprofiler_query_record_dimension_position(uint64_t record, uint64_t dimens
 #endif
 
 int rocprofiler_create_counter_config(id agent, id *ids, size_t count, id *handle) {
+    MAY_FAIL();
     node *gpu = find_gpu(agent);
     if (!gpu) return AGENT_NOT_FOUND;
     REQUIRE(!handle->handle && count && config_count < MAX_CONFIGS);
@@ -305,6 +318,7 @@ int rocprofiler_start_context(id handle) {
 }
 
 int rocprofiler_stop_context(id handle) {
+    MAY_FAIL();
     context *c = find_context(handle);
     if (finalized) return OK;
     if (!c || !c->active) return CONTEXT_NOT_FOUND;

@@ -12,7 +12,11 @@
 
 #include "machine.h"
 
-#define CALL(name, type) extern "C" CUptiResult cupti##name(CUpti_##type##_Params *p)
+#define STEP if (step_fails(__func__)) return CUPTI_ERROR_UNKNOWN
+#define CALL(name, type)                                                                   \
+    static CUptiResult name(CUpti_##type##_Params *p);                                     \
+    extern "C" CUptiResult cupti##name(CUpti_##type##_Params *p) { STEP; return name(p); } \
+    static CUptiResult name(CUpti_##type##_Params *p)
 
 // In the order of Count. The last patches kernels, so it takes a pass of its own and cannot be sampled.
 static const char *COUNTERS[] = {"dram__bytes_read", "dram__bytes_write", "sm__inst_executed",
@@ -83,15 +87,17 @@ template <class Params> static CUpti_RangeProfiler_Object &profiler(Params *p) {
 }
 
 extern "C" {
-CUptiResult cuptiGetVersion(uint32_t *version) { return *version = setting("old cupti") ? 22 : 130001, CUPTI_SUCCESS; }
+CUptiResult cuptiGetVersion(uint32_t *version) { STEP; return *version = setting("old cupti") ? 22 : 130001, CUPTI_SUCCESS; }
 CUptiResult cuptiGetResultString(CUptiResult, const char **text) { return *text = "MADE_UP", CUPTI_SUCCESS; }
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *, CUpti_CallbackFunc callback, void *listener) {
+    STEP;
     LOCK;
     if (machine.settings["subscribed"]) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     machine.settings["subscribed"] = 1, machine.listener = listener, machine.callback = callback;
     return CUPTI_SUCCESS;
 }
 CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain, CUpti_CallbackId) {
+    STEP;
     return CUPTI_SUCCESS;
 }
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {

@@ -58,6 +58,8 @@ void stand_in_set(const char *name, long value) {
     LOCK;
     machine.settings[name] = value;
 }
+// For a program that knows nothing of the stand-in.
+static const bool is_set_from_outside = getenv("STAND_IN_SETTING") && (stand_in_set(getenv("STAND_IN_SETTING"), 1), true);
 long stand_in_get(const char *name) { return setting(name); }
 void stand_in_show(const int *cards, size_t count) { machine.visible.assign(cards, cards + count); }
 

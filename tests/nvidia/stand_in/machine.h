@@ -7,6 +7,7 @@
 #include <cupti_driver_cbid.h>
 
 #include <array>
+#include <cstdio>
 #include <map>
 #include <mutex>
 #include <string>
@@ -48,4 +49,14 @@ inline long setting(const char *name) {
 inline bool spoils_capture() {
     LOCK;
     return machine.capture_spoiled |= machine.capturing;
+}
+
+// Whether this call is the "failing step". Polling repeats a call without end, so only each
+// function's first few calls are steps.
+inline bool step_fails(const std::string &function) {
+    LOCK;
+    if (++machine.settings[function] > 5 || ++machine.settings["steps"] != setting("failing step")) return false;
+    fprintf(stderr, "stand-in: %s fails\n", function.c_str());
+    machine.settings["a release failed"] = function.find("Disable") != function.npos;
+    return true;
 }

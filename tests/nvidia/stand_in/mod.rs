@@ -1,34 +1,20 @@
 //! A made-up machine with four GPUs. Each has its own copy of the stand-in library, and so its own state.
 
+mod build;
+
 use std::ffi::{CString, c_char, c_long};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::LazyLock;
 
 use hwcounters::{Builder, EventSet, Host, Registry};
 use libloading::Library;
 
 use crate::workload::{Context, Workload};
+pub use build::compile;
 
 const DRIVER: &str = "usr/lib64/libcuda.so.1";
 
 static WHOLE: LazyLock<PathBuf> = LazyLock::new(|| compile("WHOLE"));
-
-pub fn compile(variant: &str) -> PathBuf {
-    let folders = std::env::var_os("HWCOUNTERS_TEST_NVIDIA_INCLUDE").expect("the headers' folders");
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/nvidia/stand_in");
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("nvidia-{variant}.so"));
-    // Without unique symbols, the loader keeps the copies' variables apart.
-    let mut compiler = Command::new("c++");
-    compiler.args(["-std=c++17", "-shared", "-fPIC", "-fno-gnu-unique", "-Wl,-Bsymbolic", "-w"]);
-    compiler.arg(format!("-D{variant}")).arg("-o").arg(&library);
-    compiler.args(["driver.cc", "cupti.cc", "nvml.cc"].map(|file| sources.join(file)));
-    for folder in std::env::split_paths(&folders) {
-        compiler.arg("-I").arg(folder);
-    }
-    assert!(compiler.status().unwrap().success());
-    library
-}
 
 pub struct Machine {
     root: tempfile::TempDir,

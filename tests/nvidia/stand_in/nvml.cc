@@ -5,6 +5,8 @@
 
 #include "machine.h"
 
+#define STEP if (step_fails(__func__)) return NVML_ERROR_UNKNOWN
+
 struct nvmlGpmSample_st {
     long busy, elapsed;
 };
@@ -12,32 +14,40 @@ struct nvmlGpmSample_st {
 static int card(nvmlDevice_t device) { return (intptr_t)device - 1; }
 
 const char *nvmlErrorString(nvmlReturn_t) { return "made-up error"; }
-nvmlReturn_t nvmlInit() { return setting("no kernel driver") ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS; }
-nvmlReturn_t nvmlDeviceGetCount(unsigned *count) { return *count = setting("no cards") ? 0 : CARDS, NVML_SUCCESS; }
+nvmlReturn_t nvmlInit() { STEP; return setting("no kernel driver") ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS; }
+nvmlReturn_t nvmlDeviceGetCount(unsigned *count) { STEP; return *count = setting("no cards") ? 0 : CARDS, NVML_SUCCESS; }
 nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t *device) {
+    STEP;
     if (setting("closed cards") >> index & 1) return NVML_ERROR_NO_PERMISSION;
     return *device = (nvmlDevice_t)(intptr_t)(index + 1), NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t *pci) {
+    STEP;
     return snprintf(pci->busId, sizeof pci->busId, "00000000:%XA:00.0", card(device)), NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned size) {
+    STEP;
     return snprintf(name, size, setting("mixed models") && card(device) == 3 ? "Made Up Ti" : "Made Up"), NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned size) {
+    STEP;
     return snprintf(uuid, size, "GPU-%d000-abcd", card(device)), NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *milliwatts) {
+    STEP;
     return *milliwatts = (100 + card(device)) * 1000, setting("power fails") ? NVML_ERROR_UNKNOWN : NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t, unsigned long long *millijoules) {
+    STEP;
     return *millijoules = setting("millijoules"), NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned *percent) {
+    STEP;
     return *percent = 30, card(device) == 1 ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
 }
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t, int, nvmlFieldValue_t *field) {
+    STEP;
     bool known = field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX && field->scopeId == ~0u;
     field->nvmlReturn = known ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
     field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
@@ -45,14 +55,17 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t, int, nvmlFieldValue_t *field
 }
 
 nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t, nvmlGpmSupport_t *support) {
+    STEP;
     return support->isSupportedDevice = 1, NVML_SUCCESS;
 }
-nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample) { return *sample = new nvmlGpmSample_st, NVML_SUCCESS; }
-nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) { return delete sample, NVML_SUCCESS; }
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample) { STEP; return *sample = new nvmlGpmSample_st, NVML_SUCCESS; }
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) { STEP; return delete sample, NVML_SUCCESS; }
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t, nvmlGpmSample_t sample) {
+    STEP;
     return *sample = {setting("busy cycles"), setting("cycles")}, NVML_SUCCESS;
 }
 nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *request) {
+    STEP;
     auto &first = *request->sample1, &second = *request->sample2;
     auto &metric = request->metrics[0];
     metric.nvmlReturn = metric.metricId == NVML_GPM_METRIC_SM_UTIL ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
