@@ -1,0 +1,116 @@
+//! Building the programs in `players/`, and reading what they say.
+
+use std::process::Command;
+use std::sync::OnceLock;
+
+use crate::program::{ROOT, counting_faults, with_fortran_module, with_hwcounters, workshop};
+use crate::run::Run;
+
+pub const ADD_FAULTS: &str = "add=OS_PAGE_FAULTS";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    C,
+    Fortran,
+    Python,
+}
+
+fn compile(compiler: &str, sources: &[&str], flags: Vec<String>) -> String {
+    let built = workshop().join(compiler);
+    let mut command = Command::new(compiler);
+    command.current_dir(workshop()).args(["-Wall", "-pthread", "-o"]).arg(&built);
+    command.args(sources.iter().map(|file| format!("{ROOT}/tests/cases/players/{file}")));
+    assert!(command.args(flags).status().unwrap().success());
+    built.display().to_string()
+}
+
+impl Language {
+    fn words(self) -> &'static [String] {
+        static BUILT: [OnceLock<Vec<String>>; 3] = [const { OnceLock::new() }; 3];
+        BUILT[self as usize].get_or_init(|| match self {
+            Self::C => vec![compile("cc", &["player.c", "acts.c"], with_hwcounters())],
+            Self::Fortran => {
+                vec![compile("gfortran", &["player.f90", "acts.c"], with_fortran_module())]
+            }
+            Self::Python => vec![
+                "python3".into(),
+                format!("{ROOT}/tests/cases/players/player.py"),
+                compile("cc", &["acts.c"], vec!["-shared".into(), "-fPIC".into()]),
+            ],
+        })
+    }
+
+    /// The player, as the last arguments of `wrapper`.
+    pub fn under(self, mut wrapper: Command, acts: &[&str]) -> Command {
+        wrapper.args(self.words()).envs([crate::run::FAULTS]).env("ACTS", acts.join("\n") + "\n");
+        wrapper
+    }
+
+    pub fn command(self, acts: &[&str]) -> Command {
+        self.under(counting_faults("env"), acts)
+    }
+
+    pub fn play(self, acts: &[&str]) -> Run {
+        Run::of(&mut self.command(acts))
+    }
+}
+
+/// Runs its further arguments in a private mount namespace, after `script`.
+pub fn after_mounting(script: &str) -> Command {
+    let mut command = Command::new("unshare");
+    command.args((!nix::unistd::geteuid().is_root()).then_some("--map-root-user"));
+    command.args(["--mount", "sh", "-ec", &format!("{script}; exec \"$@\""), "sh"]);
+    command
+}
+
+/// A folder `disk` with room for 64 KiB.
+pub const SMALL_DISK: &str = "mkdir disk; mount -t tmpfs -o size=64k tmpfs disk";
+pub const FILL_DISK: &str = "cat /dev/zero >disk/filler 2>/dev/null || true";
+
+/// An energy counter that is 100 µJ short of wrapping.
+pub const ENERGY_ZONE: &str =
+    "mount -t tmpfs tmpfs /sys/class; zone=/sys/class/powercap/intel-rapl:0
+    mkdir -p $zone; ln -s $zone zone; echo package-0 >zone/name
+    echo 262143328850 >zone/max_energy_range_uj; echo 262143328750 >zone/energy_uj";
+pub const WRAP_ENERGY: &str = "echo 000000000900 1<>zone/energy_uj";
+pub const ENERGY: &str = "powercap:::ENERGY_UJ:ZONE0";
+
+/// The setting reads 3, and the kernel goes on allowing what it did.
+pub const PARANOID_3: &str =
+    "echo 3 >level; mount --bind level /proc/sys/kernel/perf_event_paranoid";
+
+impl Run {
+    pub fn said(&self, label: &str) -> Vec<&str> {
+        self.stdout.lines().filter_map(|line| line.strip_prefix(label)?.strip_prefix(' ')).collect()
+    }
+
+    pub fn numbers(&self, label: &str) -> Vec<u64> {
+        self.said(label).iter().map(|number| number.parse().unwrap()).collect()
+    }
+
+    /// The values of a run in which no call failed.
+    #[track_caller]
+    pub fn values(self) -> Vec<u64> {
+        assert_eq!(self.said("error"), [""; 0]);
+        self.succeeded().numbers("value")
+    }
+
+    #[track_caller]
+    pub fn refused(self, words: &[&str]) -> Self {
+        assert_has(self.said("error").first().unwrap_or(&"no error"), words);
+        self.succeeded()
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "{word:?} is not in: {text}");
+    }
+}
+
+/// Allows for the faults of code that runs for the first time, and of an interpreter.
+#[track_caller]
+pub fn assert_faults(count: u64, touched: u64) {
+    assert!((touched..touched + 300).contains(&count), "{count} faults for {touched} pages");
+}
