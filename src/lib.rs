@@ -35,6 +35,8 @@ mod components;
 mod error;
 mod event;
 mod event_set;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod host;
 #[doc(hidden)]
 pub mod internal;

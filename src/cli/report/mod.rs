@@ -181,3 +181,18 @@ impl Report {
             .to_owned()
     }
 }
+
+/// Merges result files and writes the report in every format, for `fuzz/`.
+#[cfg(fuzzing)]
+pub fn fuzz(paths: &[PathBuf]) {
+    let Ok(report) = Report::read(paths, &Registry::global().groups().unwrap()) else { return };
+    let _ = (html::page(&report), report.heading(), text::tables(&report.summary));
+    rows::Rows::new(&mut io::sink(), rows::Extra::Spread).summary(&report.summary).unwrap();
+    serde_json::to_writer(io::sink(), &report).unwrap();
+    let regions = report.summary.regions.iter().flat_map(|region| &region.values);
+    for Entry { value, .. } in report.summary.totals.iter().chain(regions) {
+        assert!((0.0..=1.0).contains(&value.coverage), "{value:?}");
+        assert_eq!(value.value.is_none(), value.status == crate::Status::NotCounted, "{value:?}");
+        assert!(value.value.is_none_or(|number| number.to_f64().is_finite()), "{value:?}");
+    }
+}

@@ -150,3 +150,11 @@ fn run_passes(
     }
     Ok((tally, status))
 }
+
+/// Reads a counter file, for `fuzz/`.
+#[cfg(fuzzing)]
+pub fn fuzz(file: &Path) {
+    if let Ok(file) = counter_file::CounterFile::read(file) {
+        assert!(!file.passes.is_empty() && file.passes.iter().all(|pass| !pass.events.is_empty()));
+    }
+}

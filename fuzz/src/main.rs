@@ -1,0 +1,105 @@
+//! The fuzz targets. `fuzz/run` picks one, and starts it in the root of a made-up machine.
+#![no_main]
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use hwcounters::component::{Options, Query};
+use hwcounters::{Host, Machine, Preset, Registry, cli, fuzzing};
+use serde_json::Value;
+
+const PMUS: &str = "sys/bus/event_source/devices";
+
+static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").unwrap());
+static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::new(host()));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let text = String::from_utf8_lossy(bytes);
+    match TARGET.as_str() {
+        "names" => names(&text),
+        "formulas" => fuzzing::formula(&text),
+        "definitions" => fuzzing::definitions(host(), &written("definitions.toml", bytes)),
+        "sysfs" => sysfs(&text),
+        "counter-files" => cli::stat::fuzz(&written("counters.txt", bytes)),
+        "results" => report(bytes.split(|byte| *byte == 0).map(Vec::from)),
+        "merge" => report(text.lines().map(edited_sample)),
+        other => panic!("there is no target {other}"),
+    }
+});
+
+fn host() -> Host {
+    let variables = std::env::vars().filter(|(name, _)| name.contains("ROCM"));
+    let bare = Host::at(std::env::current_dir().unwrap());
+    variables.fold(bare, |host, (name, value)| host.with_var(&name, value))
+}
+
+fn written(file: &str, content: impl AsRef<[u8]>) -> PathBuf {
+    std::fs::write(file, content).unwrap();
+    file.into()
+}
+
+/// A list of names, as after `-e`.
+fn names(list: &str) {
+    let options = Options::default();
+    for name in fuzzing::split_list(list).into_iter().take(2) {
+        let bare = name.rsplit(":::").next().unwrap_or_default();
+        let outcomes = REGISTRY.components().map(|component| component.resolve(bare, &options));
+        let is_known = outcomes.filter(|outcome| matches!(outcome, Ok(Some(_)))).count() > 0
+            || Preset::named(bare.split(':').next().unwrap_or_default()).is_some();
+        // Looking for a likely name takes a hundred times as long, so only a few get that far.
+        if is_known || name.bytes().map(usize::from).sum::<usize>() % 64 == 0 {
+            let _ = REGISTRY.describe(name, &options);
+        }
+    }
+}
+
+/// Each line is one file of a PMU or of the topology.
+fn sysfs(text: &str) {
+    let mut lines = text.lines();
+    let mut next = || lines.next().unwrap_or_default();
+    for pmu in ["cpu", "uncore_imc_0"] {
+        for file in ["format/event", "events/cas_count_read", "events/cas_count_read.scale"] {
+            written(&format!("{PMUS}/{pmu}/{file}"), next());
+        }
+    }
+    written(&format!("{PMUS}/uncore_imc_0/cpumask"), next());
+    for file in ["online", "cpu0/cache/index0/size", "cpu0/cache/index0/shared_cpu_list"] {
+        written(&format!("sys/devices/system/cpu/{file}"), next());
+    }
+    written("sys/devices/system/node/node0/cpulist", next());
+
+    let registry = Registry::new(host());
+    for name in ["cpu/cas_count_read/", "uncore_imc/cas_count_read/", "MEM_READ_BYTES"] {
+        let _ = registry.describe(name, &Options::default());
+    }
+    let _ = registry.list("perf_event_uncore", &Query::default(), drop);
+    let _ = Machine::of(&host());
+}
+
+fn report(files: impl Iterator<Item = Vec<u8>>) {
+    let files = files.take(4).enumerate().map(|(at, json)| written(&format!("{at}.json"), json));
+    cli::report::fuzz(&files.collect::<Vec<_>>());
+}
+
+/// The sample result file after edits such as `3=null 17=1e308`, which number its values. Far
+/// more of these get past the JSON parser than of edited bytes.
+fn edited_sample(edits: &str) -> Vec<u8> {
+    fn leaves(value: &mut Value) -> Vec<&mut Value> {
+        match value {
+            Value::Array(items) => items.iter_mut().flat_map(leaves).collect(),
+            Value::Object(items) => items.values_mut().flat_map(leaves).collect(),
+            leaf => vec![leaf],
+        }
+    }
+    static SAMPLE: LazyLock<Value> = LazyLock::new(|| {
+        serde_json::from_str(include_str!("../../tests/samples/result-format-1.json")).unwrap()
+    });
+    let mut sample = SAMPLE.clone();
+    let mut leaves = leaves(&mut sample);
+    for (place, text) in edits.split(' ').filter_map(|edit| edit.split_once('=')) {
+        let at = place.parse().unwrap_or(0) % leaves.len();
+        let number = serde_json::from_str(text).ok().filter(|_| !leaves[at].is_string());
+        *leaves[at] = number.unwrap_or_else(|| text.into());
+    }
+    serde_json::to_vec(&sample).unwrap()
+}
