@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use crate::program::{ROOT, counting_faults, with_fortran_module, with_hwcounters, workshop};
 use crate::run::Run;
+pub use crate::support::assert_has;
 
 pub const ADD_FAULTS: &str = "add=OS_PAGE_FAULTS";
 
@@ -99,13 +100,6 @@ impl Run {
     pub fn refused(self, words: &[&str]) -> Self {
         assert_has(self.said("error").first().unwrap_or(&"no error"), words);
         self.succeeded()
-    }
-}
-
-#[track_caller]
-pub fn assert_has(text: &str, words: &[&str]) {
-    for word in words {
-        assert!(text.contains(word), "{word:?} is not in: {text}");
     }
 }
 

@@ -45,10 +45,13 @@ def player(verb, text, slot):
         call(verb.decode(), text.decode(), slot[0])
     except hwcounters.Error as error:
         say("error", error)
-    except BaseException:
-        # ctypes would print it and go on.
-        traceback.print_exc()
-        os._exit(1)
 
 
+def give_up(unraisable):
+    traceback.print_exception(unraisable.exc_value)
+    os._exit(1)
+
+
+# An exception in a callback would be printed and passed over.
+sys.unraisablehook = give_up
 ctypes.CDLL(sys.argv[1]).play(player)
