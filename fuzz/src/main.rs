@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "sysfs" => sysfs(&text),
         "counter-files" => cli::stat::fuzz(&written("counters.txt", bytes)),
         "results" => report(bytes.split(|byte| *byte == 0).map(Vec::from)),
-        "merge" => report(text.lines().map(edited_sample)),
+        "merge" => report(bytes.split(|byte| *byte == 0).map(edited_sample)),
         other => panic!("there is no target {other}"),
     }
 });
@@ -81,9 +81,9 @@ fn report(files: impl Iterator<Item = Vec<u8>>) {
     cli::report::fuzz(&files.collect::<Vec<_>>());
 }
 
-/// The sample result file after edits such as `3=null 17=1e308`, which number its values. Far
-/// more of these get past the JSON parser than of edited bytes.
-fn edited_sample(edits: &str) -> Vec<u8> {
+/// The sample result file after edits of two bytes each: which value, and what it becomes. Far
+/// more of these get past the JSON parser than of edited text.
+fn edited_sample(edits: &[u8]) -> Vec<u8> {
     fn leaves(value: &mut Value) -> Vec<&mut Value> {
         match value {
             Value::Array(items) => items.iter_mut().flat_map(leaves).collect(),
@@ -96,10 +96,20 @@ fn edited_sample(edits: &str) -> Vec<u8> {
     });
     let mut sample = SAMPLE.clone();
     let mut leaves = leaves(&mut sample);
-    for (place, text) in edits.split(' ').filter_map(|edit| edit.split_once('=')) {
-        let at = place.parse().unwrap_or(0) % leaves.len();
-        let number = serde_json::from_str(text).ok().filter(|_| !leaves[at].is_string());
-        *leaves[at] = number.unwrap_or_else(|| text.into());
+    for edit in edits.chunks_exact(2) {
+        let at = usize::from(edit[0]) % leaves.len();
+        let choices = match leaves[at].as_str() {
+            Some("exact" | "estimated" | "not_counted") => r#""exact" "estimated" "not_counted""#,
+            Some("counter" | "gauge" | "ratio") => r#""counter" "gauge" "ratio""#,
+            Some("thread" | "device" | "socket") => r#""thread" "device" "socket""#,
+            Some(_) => {
+                r#""" "solve" "€\n<\"" "PAPI_TOT_CYC" "PAPI_TOT_INS" "GPU_ENERGY" "ns" "bytes""#
+            }
+            None if leaves[at].is_u64() => "0 1 2 7 1000 4294967295 18446744073709551615 null",
+            None => "0.0 0.5 1.0 7 -1.0 1.7e308 -1.7e308 1e-320 18446744073709551615 null",
+        };
+        let choice = choices.split(' ').cycle().nth(edit[1].into()).unwrap();
+        *leaves[at] = serde_json::from_str(choice).unwrap();
     }
     serde_json::to_vec(&sample).unwrap()
 }
