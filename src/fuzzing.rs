@@ -3,13 +3,18 @@
 use std::path::Path;
 
 use crate::component::Options;
+use crate::event::formula::Formula;
 use crate::event::measure::{Measure, Number};
-use crate::presets::formula::Formula;
-use crate::{Host, Registry};
+use crate::{Host, Machine, Registry};
 
 /// The names in a list.
 pub fn split_list(list: &str) -> Vec<&str> {
     crate::event::name::split_list(list)
+}
+
+/// Reads the topology and the caches.
+pub fn machine(host: &Host) {
+    Machine::untried(host);
 }
 
 /// A count that depends on the name: none, small, or the largest.

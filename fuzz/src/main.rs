@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use hwcounters::component::{Options, Query};
-use hwcounters::{Host, Machine, Preset, Registry, cli, fuzzing};
+use hwcounters::{Host, Preset, Registry, cli, fuzzing};
 use serde_json::Value;
 
 const PMUS: &str = "sys/bus/event_source/devices";
@@ -73,7 +73,7 @@ fn sysfs(text: &str) {
         let _ = registry.describe(name, &Options::default());
     }
     let _ = registry.list("perf_event_uncore", &Query::default(), drop);
-    let _ = Machine::of(&host());
+    fuzzing::machine(&host());
 }
 
 fn report(files: impl Iterator<Item = Vec<u8>>) {
