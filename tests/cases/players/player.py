@@ -23,6 +23,8 @@ def call(verb, text, number):
     elif verb == "start":
         sets[number] = hwcounters.EventSet(names.pop(number))
         sets[number].start()
+    elif verb == "stop" and number not in sets:
+        say("error", "no set was started")
     elif verb == "stop":
         for reading in sets.pop(number).stop():
             say("value", round(reading.value))
