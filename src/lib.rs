@@ -27,6 +27,9 @@
 #![deny(unsafe_code)]
 
 mod amd;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+compile_error!("hwcounters supports Linux on x86-64 and aarch64");
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

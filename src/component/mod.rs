@@ -130,4 +130,9 @@ pub trait Source: Send {
     fn direct(&self) -> Option<crate::perf::Direct> {
         None
     }
+
+    #[doc(hidden)]
+    fn lone(&self) -> Option<crate::perf::Lone> {
+        None
+    }
 }

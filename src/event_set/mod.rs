@@ -10,9 +10,9 @@ pub(crate) use plan::MAX_EVENTS;
 pub use plan::Plan;
 
 use crate::component::{Sample, Source};
-use crate::event::measure::{Measure, Number};
+use crate::event::measure::{Conversion, Measure, Number};
 use crate::host::identity::Thread;
-use crate::perf::Direct;
+use crate::perf::{Direct, Lone};
 use crate::{Error, ErrorKind, Readings, Registry, Result, Target};
 use sources::Sources;
 
@@ -33,6 +33,8 @@ pub struct EventSet {
     phase: Phase,
     /// The short path, for a set of CPU counters that can all be read in user space.
     direct: Option<Direct>,
+    /// The next shortest, for one that takes a single system call.
+    lone: Option<Lone>,
     readings: Readings,
     sources: Sources,
     baseline: Box<[Sample]>,
@@ -77,8 +79,17 @@ impl EventSet {
         let thread = (plan.options().target == Target::Thread).then(Thread::current);
         let readings = plan.blank_readings();
         let sources = Sources::new(plan, sources);
-        let (direct, baseline) = (sources.direct(), samples.clone());
-        Self { phase: Phase::Fresh, direct, readings, sources, baseline, latest: samples, thread }
+        let (direct, lone, baseline) = (sources.direct(), sources.lone(), samples.clone());
+        Self {
+            phase: Phase::Fresh,
+            direct,
+            lone,
+            readings,
+            sources,
+            baseline,
+            latest: samples,
+            thread,
+        }
     }
 
     /// Starts counting from zero.
@@ -95,7 +106,7 @@ impl EventSet {
     #[inline(always)]
     pub fn read(&mut self) -> Result<&Readings> {
         if !self.read_direct() {
-            self.read_sources()?;
+            self.read_by_call()?;
         }
         Ok(&self.readings)
     }
@@ -216,7 +227,11 @@ impl EventSet {
     #[inline]
     pub(crate) fn snapshot(&mut self, samples: &mut [Sample]) -> Result<()> {
         self.check_running()?;
-        self.sources.read(samples)
+        let Some(totals) = self.lone.as_mut().and_then(Lone::totals) else {
+            return self.sources.read(samples);
+        };
+        samples.iter_mut().zip(totals).for_each(|(sample, total)| *sample = Sample::count(*total));
+        Ok(())
     }
 
     /// A snapshot that begins an interval: the cheapest events are read last.
@@ -268,6 +283,22 @@ impl EventSet {
             self.phase = Phase::Running;
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn read_by_call(&mut self) -> Result<()> {
+        self.check_caller()?;
+        if self.phase == Phase::Running
+            && let Some(lone) = &mut self.lone
+            && let Some(totals) = lone.totals()
+        {
+            let begins = self.readings.0.iter_mut().zip(&self.baseline);
+            for ((reading, begin), total) in begins.zip(totals) {
+                reading.measure = Conversion::default().between(begin, &Sample::count(*total));
+            }
+            return Ok(());
+        }
+        self.read_sources()
     }
 
     #[inline(never)]

@@ -22,6 +22,11 @@ impl Sources {
         self.plan.is_one_to_one().then(|| only.direct())?
     }
 
+    pub(super) fn lone(&self) -> Option<crate::perf::Lone> {
+        let [only] = &self.sources[..] else { return None };
+        self.plan.is_one_to_one().then(|| only.lone())?
+    }
+
     pub(super) fn passes(&self) -> usize {
         self.sources.iter().map(|source| source.passes()).max().unwrap_or(1)
     }

@@ -7,6 +7,7 @@ mod group;
 mod layout;
 mod lease;
 pub(crate) mod libpfm;
+mod lone;
 pub(crate) mod pmu;
 pub(crate) mod probe;
 mod refusal;
@@ -18,6 +19,7 @@ mod transient;
 
 pub use direct::Direct;
 pub(crate) use encoding::{Counters, Encoding, Modes, PerfEvent};
+pub use lone::Lone;
 #[cfg(feature = "cli")]
 pub(crate) use refusal::lacks_core_pmu;
 pub(crate) use source::open;

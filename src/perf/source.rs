@@ -10,7 +10,7 @@ use super::lease::{self, Contender, Lease};
 use super::sum::Sums;
 use super::sys::{Descriptor, Subscription};
 use super::transient::{self, Transient};
-use super::{Direct, Encoding, Modes, PerfEvent, refusal};
+use super::{Direct, Encoding, Lone, Modes, PerfEvent, refusal};
 use crate::component::{Request, Sample, Source};
 use crate::{Error, Host, Result, Target};
 
@@ -175,5 +175,10 @@ impl Source for PerfSource {
     fn direct(&self) -> Option<Direct> {
         let [group] = &self.groups[..] else { return None };
         Direct::new(&group.pages, &self.lease).filter(|_| self.summing.is_none())
+    }
+
+    fn lone(&self) -> Option<Lone> {
+        let [group] = &self.groups[..] else { return None };
+        (group.pages.is_empty() && self.summing.is_none()).then(|| Lone::new(group))
     }
 }

@@ -55,11 +55,30 @@ impl Descriptor {
     /// The number of words read: none from a pinned event that has lost its counter.
     #[inline(always)]
     pub(super) fn read(&self, words: &mut [u64]) -> io::Result<usize> {
-        let (buffer, size) = (words.as_mut_ptr(), size_of_val(words));
-        // SAFETY: the kernel writes at most `size` bytes. Unlike the C library's `read`, this is
-        // no cancellation point, so it never unwinds through us.
-        let bytes = unsafe { libc::syscall(libc::SYS_read, self.raw(), buffer, size) };
-        usize::try_from(bytes).map(|bytes| bytes / 8).map_err(|_| io::Error::last_os_error())
+        let (fd, buffer, size) = (self.raw() as usize, words.as_mut_ptr(), size_of_val(words));
+        let result: isize;
+        // SAFETY: the kernel writes at most `size` bytes, and the registers are those of its
+        // calling convention. The C library's `read` would cost a mispredicted return, and is a
+        // cancellation point that could unwind through us.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!(
+                "syscall",
+                inlateout("rax") libc::SYS_read as isize => result,
+                in("rdi") fd, in("rsi") buffer, in("rdx") size,
+                lateout("rcx") _, lateout("r11") _,
+                options(nostack, preserves_flags),
+            );
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!(
+                "svc 0",
+                in("x8") libc::SYS_read,
+                inlateout("x0") fd => result, in("x1") buffer, in("x2") size,
+                options(nostack, preserves_flags),
+            );
+        }
+        let failure = |_| io::Error::from_raw_os_error(-result as i32);
+        usize::try_from(result).map(|bytes| bytes / 8).map_err(failure)
     }
 }
 

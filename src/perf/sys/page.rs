@@ -241,11 +241,6 @@ unsafe fn read_counter(index: u32) -> Option<u64> {
     Some(value)
 }
 
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-unsafe fn read_counter(_index: u32) -> Option<u64> {
-    None
-}
-
 impl Drop for Page {
     fn drop(&mut self) {
         // A forked child never had the page, and may have put something else at its address.

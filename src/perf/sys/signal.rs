@@ -116,6 +116,4 @@ fn interrupted_at(registers: &libc::mcontext_t) -> usize {
     return registers.gregs[libc::REG_RIP as usize] as usize;
     #[cfg(target_arch = "aarch64")]
     return registers.pc as usize;
-    #[cfg(target_arch = "riscv64")]
-    return registers.__gregs[0] as usize;
 }
