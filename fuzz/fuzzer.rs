@@ -92,7 +92,7 @@ fn edited_sample(edits: &[u8]) -> Vec<u8> {
         }
     }
     static SAMPLE: LazyLock<Value> = LazyLock::new(|| {
-        serde_json::from_str(include_str!("../../tests/samples/result-format-1.json")).unwrap()
+        serde_json::from_str(include_str!("../tests/samples/result-format-1.json")).unwrap()
     });
     let mut sample = SAMPLE.clone();
     let mut leaves = leaves(&mut sample);
