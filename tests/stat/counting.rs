@@ -53,7 +53,9 @@ fn with_no_permission_at_all_the_first_run_says_so_and_gives_the_times() {
         run(unsafe { command.pre_exec(support::deny_perf_event_open) })
     };
     let ran = denied("-- echo ran").ended(0, &["leaving out OS_TASK_CLOCK", "s elapsed", "s user"]);
-    assert_eq!((&*ran.out, ran.err.matches("counters-stat:").count()), ("ran\n", 1));
+    // An ordinary user may lack a second permission, that for kernel mode.
+    let causes = 1 + usize::from(hwcounters::EventSet::new(["OS_CTX_SWITCHES"]).is_err());
+    assert_eq!((&*ran.out, ran.err.matches("counters-stat:").count()), ("ran\n", causes));
     assert_eq!(denied("-e faults -- echo ran").ended(1, &["faults"]).out, "");
 }
 
