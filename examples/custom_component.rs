@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hwcounters::component::{Component, Native, Options, Query, Request, Sample, Source};
-use hwcounters::{EventInfo, EventSet, Host, Registry, Result, Scope};
+use hwcounters::{EventInfo, EventSet, Registry, Result, Scope};
 
 static BYTES_SENT: AtomicU64 = AtomicU64::new(0);
 
@@ -62,7 +62,7 @@ impl Source for Totals {
 }
 
 fn main() -> Result<()> {
-    let mut registry = Registry::new(Host::system());
+    let mut registry = Registry::new();
     registry.register(Example)?;
     let events = ["example:::bytes_sent", "OS_TASK_CLOCK"];
     let mut set = EventSet::builder().registry(&registry).events(events).build()?;

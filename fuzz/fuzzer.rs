@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use hwcounters::component::{Options, Query};
-use hwcounters::{Host, Preset, Registry, cli, fuzzing};
+use hwcounters::internal::Host;
+use hwcounters::{Preset, Registry, cli, fuzzing};
 use serde_json::Value;
 
 const PMUS: &str = "sys/bus/event_source/devices";
 
 static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").unwrap());
-static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::new(host()));
+static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::from(host()));
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
@@ -68,7 +69,7 @@ fn sysfs(text: &str) {
     }
     written("sys/devices/system/node/node0/cpulist", next());
 
-    let registry = Registry::new(host());
+    let registry = Registry::from(host());
     for name in ["cpu/cas_count_read/", "uncore_imc/cas_count_read/", "MEM_READ_BYTES"] {
         let _ = registry.describe(name, &Options::default());
     }

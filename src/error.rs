@@ -123,6 +123,12 @@ impl Error {
         self.0.message = format!("{name}: {}", self.0.message);
         self
     }
+
+    /// Blames the same event by another of its names.
+    pub(crate) fn renamed(mut self, from: &str, to: &str) -> Self {
+        self.0.message = self.0.message.replacen(from, to, 1);
+        self
+    }
 }
 
 impl fmt::Display for Error {

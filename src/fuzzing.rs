@@ -35,7 +35,7 @@ pub fn formula(text: &str) {
 
 /// Reads a file of definitions, looks its presets up and derives its groups' figures.
 pub fn definitions(host: Host, file: &Path) {
-    let registry = Registry::new(host.with_var("HWCOUNTERS_DEFINITIONS", file));
+    let registry = Registry::from(host.with_var("HWCOUNTERS_DEFINITIONS", file));
     let Ok(definitions) = registry.definitions() else { return };
     for preset in &definitions.presets {
         let _ = registry.describe(&preset.name, &Options::default());

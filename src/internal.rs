@@ -1,6 +1,41 @@
 //! What this repository's other crates need beyond the API. Any release may change it.
 
+pub use crate::host::Host;
 pub use crate::host::identity::watch_forks;
+
+/// What PAPI's interface needs of event sets. Nothing here allocates.
+pub mod sets {
+    use crate::component::Component;
+    use crate::{Builder, EventSet, Readings, Registry, Result};
+
+    /// Stores a running set's exact counts, if they can all be read in user space right now.
+    #[inline(always)]
+    pub fn read_counts(set: &EventSet, counts: &mut [u64]) -> bool {
+        set.read_counts(counts)
+    }
+
+    /// Stops the set, leaving the values to `read`.
+    #[inline(always)]
+    pub fn stop_in_place(set: &mut EventSet) -> Result<()> {
+        set.stop_in_place()
+    }
+
+    /// Shows the values to `take` and counts from zero again, losing nothing in between.
+    pub fn lap(set: &mut EventSet, take: impl FnOnce(&Readings)) -> Result<()> {
+        set.lap(take)
+    }
+
+    /// Makes a `Target::Tid` take in its later threads and children, or count on one CPU alone.
+    pub fn follow(mut builder: Builder<'_>, inherit: bool, while_on: Option<u32>) -> Builder<'_> {
+        (builder.options.inherit, builder.options.while_on) = (inherit, while_on);
+        builder
+    }
+
+    /// Leaves out the components that `keep` rejects, so that nothing ever loads them.
+    pub fn retain(registry: &mut Registry, keep: impl Fn(&dyn Component) -> bool) {
+        registry.retain(keep);
+    }
+}
 
 /// Being a tool of rocprofiler-sdk.
 pub mod amd {

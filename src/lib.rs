@@ -57,7 +57,7 @@ pub use component::{Domain, Overflow, Target};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{EventInfo, Kind, Qualifier, Reading, Readings, Scope, Status};
 pub use event_set::{Builder, EventSet, Plan};
-pub use host::Host;
+use host::Host;
 pub use machine::{Cache, CacheKind, Machine, NumaNode, Processor, Topology};
 pub use presets::Preset;
 pub use region::region;

@@ -12,6 +12,8 @@ pub use native::{Device, Mapping, Native};
 pub use request::{Domain, Options, Overflow, Query, Request, Target};
 pub(crate) use request::{OverflowHandler, Watch};
 
+use std::any::Any;
+
 use crate::{Error, EventInfo, Result};
 
 /// A family of events, such as the kernel's or one GPU vendor's.
@@ -69,24 +71,13 @@ pub trait Component: Send + Sync {
     fn gpu_vendor(&self) -> Option<&str> {
         None
     }
-
-    /// Whether opening this event takes so long that a listing of thousands cannot try each.
-    #[doc(hidden)]
-    fn is_costly_to_try(&self, _event: &EventInfo) -> bool {
-        false
-    }
-
-    #[doc(hidden)]
-    fn notifies_overflow(&self) -> bool {
-        false
-    }
 }
 
 /// One component's share of an open event set.
 ///
 /// Each slice has one [`Sample`] for every event of the [`Request`], in the same order. A call
 /// that fails must leave the source usable. Dropping it releases everything, even while it runs.
-pub trait Source: Send {
+pub trait Source: Any + Send {
     /// Begins counting, and writes each counter's present total into `baseline`, which holds
     /// zeros. A source that counts from zero can leave it alone.
     fn start(&mut self, baseline: &mut [Sample]) -> Result<()>;
@@ -124,15 +115,5 @@ pub trait Source: Send {
     /// Lets go in a forked child, where the source's threads and driver state do not exist.
     fn abandon(self: Box<Self>) {
         std::mem::forget(self);
-    }
-
-    #[doc(hidden)]
-    fn direct(&self) -> Option<crate::perf::Direct> {
-        None
-    }
-
-    #[doc(hidden)]
-    fn lone(&self) -> Option<crate::perf::Lone> {
-        None
     }
 }

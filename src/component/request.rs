@@ -71,11 +71,9 @@ pub struct Options {
     /// A CPU model or GPU chip to describe in place of this machine's. Such events are never opened.
     pub model: Option<String>,
     /// Whether a [`Target::Tid`] takes in the threads and children that it makes later.
-    #[doc(hidden)]
-    pub inherit: bool,
-    /// The one CPU on which a [`Target::Tid`] is counted.
-    #[doc(hidden)]
-    pub while_on: Option<u32>,
+    pub(crate) inherit: bool,
+    /// The one CPU on which a [`Target::Tid`] is counted, neither multiplexed nor inherited.
+    pub(crate) while_on: Option<u32>,
 }
 
 /// Which native events to list.

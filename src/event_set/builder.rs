@@ -12,7 +12,7 @@ use crate::{Domain, Overflow, Registry, Result, Target};
 pub struct Builder<'r> {
     pub(super) registry: &'r Registry,
     pub(super) names: Vec<String>,
-    pub(super) options: Options,
+    pub(crate) options: Options,
     pub(super) overflows: Vec<(String, u64, OverflowHandler)>,
 }
 
@@ -55,21 +55,6 @@ impl<'r> Builder<'r> {
     /// [`EventSet::replay`] alone.
     pub fn replay(mut self, allowed: bool) -> Self {
         self.options.replay = allowed;
-        self
-    }
-
-    /// Makes a [`Target::Tid`] take in the threads and children that it makes later.
-    #[doc(hidden)]
-    pub fn inherit(mut self, inherited: bool) -> Self {
-        self.options.inherit = inherited;
-        self
-    }
-
-    /// Makes a [`Target::Tid`] count only while it runs on this CPU. It cannot also be
-    /// multiplexed or inherited.
-    #[doc(hidden)]
-    pub fn while_on(mut self, cpu: Option<u32>) -> Self {
-        self.options.while_on = cpu;
         self
     }
 

@@ -113,9 +113,8 @@ impl EventSet {
 
     /// The short path alone: stores a running set's exact counts, if they can all be read in user
     /// space right now. If not, it gives `false`, and [`read`](Self::read) finds out why.
-    #[doc(hidden)]
     #[inline(always)]
-    pub fn read_counts(&self, counts: &mut [u64]) -> bool {
+    pub(crate) fn read_counts(&self, counts: &mut [u64]) -> bool {
         match &self.direct {
             Some(direct) if self.phase == Phase::RunningDirect => direct.counts(counts),
             _ => false,
@@ -133,9 +132,8 @@ impl EventSet {
     }
 
     /// As [`stop`](Self::stop), leaving the values to [`read`](Self::read). It does not allocate.
-    #[doc(hidden)]
     #[inline(always)]
-    pub fn stop_in_place(&mut self) -> Result<()> {
+    pub(crate) fn stop_in_place(&mut self) -> Result<()> {
         if self.read_direct()
             && let Some(direct) = &self.direct
         {
@@ -184,8 +182,7 @@ impl EventSet {
 
     /// Shows the values since the start to `take` and counts from zero again, losing nothing in
     /// between. It does not allocate.
-    #[doc(hidden)]
-    pub fn lap(&mut self, take: impl FnOnce(&Readings)) -> Result<()> {
+    pub(crate) fn lap(&mut self, take: impl FnOnce(&Readings)) -> Result<()> {
         self.check_running()?;
         self.read_sources()?;
         take(&self.readings);

@@ -8,7 +8,7 @@ use crate::component::{Component, Native, Options, OverflowHandler, Request, Sou
 use crate::event::Sample;
 use crate::event::formula::Formula;
 use crate::event::measure::{Conversion, Measure, Number};
-use crate::{Error, ErrorKind, EventInfo, Kind, Reading, Readings, Result, Target};
+use crate::{Error, ErrorKind, EventInfo, Kind, Reading, Readings, Result, Target, perf};
 
 pub(crate) const MAX_EVENTS: usize = 4096;
 
@@ -135,6 +135,9 @@ impl Plan {
         };
         let mut outputs = self.0.outputs.iter();
         match outputs.find(|output| output.formula.operands().iter().any(is_blamed)) {
+            Some(Output { info, formula: Formula::Operand(native) }) => {
+                error.renamed(&self.0.natives[*native].info.name, &info.name)
+            }
             Some(output) => error.about(&output.info.name),
             None => error,
         }
@@ -224,7 +227,7 @@ impl Layout {
             return unsupported("overflow needs a set that counts its own thread, unmultiplexed");
         }
         let part = self.parts.iter_mut().find(|part| part.natives.contains(&native));
-        let Some(part) = part.filter(|part| part.component.notifies_overflow()) else {
+        let Some(part) = part.filter(|_| perf::notifies_overflow(&self.natives[native])) else {
             return unsupported("only CPU events notify of overflow");
         };
         let native = native - part.natives.start;

@@ -4,6 +4,7 @@ use super::Plan;
 use crate::Result;
 use crate::component::{Sample, Source};
 use crate::host::identity::Process;
+use crate::perf::{self, Direct, Lone};
 
 /// One source for each part of a plan.
 pub(super) struct Sources {
@@ -17,14 +18,14 @@ impl Sources {
         Self { plan, sources, process: Process::current() }
     }
 
-    pub(super) fn direct(&self) -> Option<crate::perf::Direct> {
+    pub(super) fn direct(&self) -> Option<Direct> {
         let [only] = &self.sources[..] else { return None };
-        self.plan.is_one_to_one().then(|| only.direct())?
+        self.plan.is_one_to_one().then(|| perf::direct(&**only))?
     }
 
-    pub(super) fn lone(&self) -> Option<crate::perf::Lone> {
+    pub(super) fn lone(&self) -> Option<Lone> {
         let [only] = &self.sources[..] else { return None };
-        self.plan.is_one_to_one().then(|| only.lone())?
+        self.plan.is_one_to_one().then(|| perf::lone(&**only))?
     }
 
     pub(super) fn passes(&self) -> usize {

@@ -18,7 +18,7 @@ const MAX_CPU: u32 = 65_535;
 
 /// Where components look for files, variables and libraries.
 ///
-/// Programs use [`Host::system`]. Tests and tools can describe another machine with [`Host::at`].
+/// Programs use [`Host::system`]. Tests can describe another machine with [`Host::at`].
 #[derive(Clone, Debug)]
 pub struct Host {
     root: Option<PathBuf>,

@@ -11,7 +11,7 @@ use crate::event::measure::Number;
 
 /// A source's pages and their counts at the start. Each method that can fail gives `false`,
 /// and the set then asks the source itself, which finds out why.
-pub struct Direct {
+pub(crate) struct Direct {
     pages: Pages,
     lease: Arc<Lease>,
 }

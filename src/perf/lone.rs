@@ -8,7 +8,7 @@ use super::sys::Descriptor;
 /// A source's only group, untimed, whose members are its events in order.
 ///
 /// After a system call the CPU mispredicts each return, so every frame left out is felt.
-pub struct Lone {
+pub(crate) struct Lone {
     leader: Arc<Descriptor>,
     buffer: Box<[u64]>,
 }

@@ -17,9 +17,9 @@ mod sum;
 mod sys;
 mod transient;
 
-pub use direct::Direct;
+pub(crate) use direct::Direct;
 pub(crate) use encoding::{Counters, Encoding, Modes, PerfEvent};
-pub use lone::Lone;
+pub(crate) use lone::Lone;
 #[cfg(feature = "cli")]
 pub(crate) use refusal::lacks_core_pmu;
-pub(crate) use source::open;
+pub(crate) use source::{direct, lone, notifies_overflow, open};

@@ -1,5 +1,6 @@
 //! The source behind both perf components: groups, summed into one sample for each event.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use perf_event_open_sys::bindings as abi;
@@ -10,8 +11,8 @@ use super::lease::{self, Contender, Lease};
 use super::sum::Sums;
 use super::sys::{Descriptor, Subscription};
 use super::transient::{self, Transient};
-use super::{Direct, Encoding, Lone, Modes, PerfEvent, refusal};
-use crate::component::{Request, Sample, Source};
+use super::{Counters, Direct, Encoding, Lone, Modes, PerfEvent, refusal};
+use crate::component::{Native, Request, Sample, Source};
 use crate::{Error, Host, Result, Target};
 
 /// Opens events whose payloads are [`PerfEvent`]s.
@@ -171,14 +172,29 @@ impl Source for PerfSource {
 
     /// Closes the child's copies of the descriptors; the lease knows to do no more.
     fn abandon(self: Box<Self>) {}
+}
 
-    fn direct(&self) -> Option<Direct> {
-        let [group] = &self.groups[..] else { return None };
-        Direct::new(&group.pages, &self.lease).filter(|_| self.summing.is_none())
-    }
+/// The source's reader for user space, if it is ours and can have one.
+pub(crate) fn direct(source: &dyn Source) -> Option<Direct> {
+    let (source, group) = plain_group(source)?;
+    Direct::new(&group.pages, &source.lease)
+}
 
-    fn lone(&self) -> Option<Lone> {
-        let [group] = &self.groups[..] else { return None };
-        (group.pages.is_empty() && self.summing.is_none()).then(|| Lone::new(group))
-    }
+/// The source's reader that takes a single system call, if it has none for user space.
+pub(crate) fn lone(source: &dyn Source) -> Option<Lone> {
+    let (_, group) = plain_group(source)?;
+    group.pages.is_empty().then(|| Lone::new(group))
+}
+
+/// A source of ours with just one group, whose counts need nothing but copying.
+fn plain_group(source: &dyn Source) -> Option<(&PerfSource, &Group)> {
+    let source: &PerfSource = (source as &dyn Any).downcast_ref()?;
+    let [group] = &source.groups[..] else { return None };
+    source.summing.is_none().then_some((source, group))
+}
+
+/// Whether the kernel counts this event for a thread, and so can signal that thread.
+pub(crate) fn notifies_overflow(event: &Native) -> bool {
+    let is_shared = |encoding: &Encoding| matches!(encoding.counters, Counters::Uncore(_));
+    event.payload::<PerfEvent>().is_some_and(|event| !event.encodings.iter().any(is_shared))
 }

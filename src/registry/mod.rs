@@ -57,12 +57,12 @@ impl Registry {
     pub fn global() -> &'static Self {
         // Lock-free, like all lazy state on the CPU path: a forked child must not find it held.
         static GLOBAL: OnceBox<Registry> = OnceBox::new();
-        GLOBAL.get_or_init(|| Box::new(Self::new(Host::system())))
+        GLOBAL.get_or_init(|| Box::new(Self::new()))
     }
 
-    /// The built-in components, over `host`.
-    pub fn new(host: Host) -> Self {
-        Self { components: crate::components::built_in(&host), host, definitions: Arc::default() }
+    /// The built-in components, to which a program can [add](Self::register) its own.
+    pub fn new() -> Self {
+        Host::system().into()
     }
 
     /// Adds a component. Its name must be new, and of lower-case letters, digits and `_`.
@@ -81,8 +81,7 @@ impl Registry {
     }
 
     /// Leaves out the components that `keep` rejects, so that nothing ever loads them.
-    #[doc(hidden)]
-    pub fn retain(&mut self, keep: impl Fn(&dyn Component) -> bool) {
+    pub(crate) fn retain(&mut self, keep: impl Fn(&dyn Component) -> bool) {
         self.components.retain(|component| keep(&**component));
     }
 
@@ -137,6 +136,19 @@ impl Registry {
                     names().collect::<Vec<_>>().join(", ")
                 ))
         })
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+#[doc(hidden)]
+impl From<Host> for Registry {
+    fn from(host: Host) -> Self {
+        Self { components: crate::components::built_in(&host), host, definitions: Arc::default() }
     }
 }
 

@@ -59,7 +59,7 @@ fn one_unsupported_gpu_leaves_the_others_working() {
 fn a_missing_old_or_future_sdk_is_named() {
     isolated(&["500", "20000"], &[], |sdk| {
         let machine = Machine::new(sdk, &[MI210], &[]);
-        let nowhere = Registry::new(machine.host.clone().with_var("ROCM_PATH", "/nowhere"));
+        let nowhere = Registry::from(machine.host.clone().with_var("ROCM_PATH", "/nowhere"));
         assert_says(&reason(&nowhere), Unavailable, &["not found", "/nowhere", "/opt/rocm"]);
         assert_says(&reason(&machine.registry), Unavailable, &["not supported", "ROCm 6.4"]);
     });

@@ -6,7 +6,8 @@ mod build;
 use std::ffi::c_int;
 use std::path::Path;
 
-use hwcounters::{EventSet, Host, Registry, Result};
+use hwcounters::internal::Host;
+use hwcounters::{EventSet, Registry, Result};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
 use crate::isolate::{isolated, set_var};
@@ -79,7 +80,7 @@ impl Machine {
         }
         set_var("STAND_IN_TOPOLOGY", root.path().join("sys/class/kfd/kfd/topology/nodes"));
         let machine =
-            Self { hip: Runtime::load(&rocm), registry: Registry::new(host.clone()), host, root };
+            Self { hip: Runtime::load(&rocm), registry: Registry::from(host.clone()), host, root };
         machine.write("sys/class/kfd/kfd/topology/nodes/0/properties", "simd_count 0\n");
         for (n, gfx) in gpus.iter().enumerate() {
             let (location, minor, xccs) =

@@ -4,8 +4,9 @@ use std::ffi::{c_char, c_int, c_void};
 use std::path::Path;
 use std::sync::Mutex;
 
+use hwcounters::internal::Host;
 use hwcounters::internal::amd;
-use hwcounters::{EventSet, Host, Target};
+use hwcounters::{EventSet, Target};
 
 use crate::isolate::{isolated, set_var};
 use crate::rig::RIG;

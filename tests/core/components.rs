@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 use hwcounters::component::{
     Component, Device, Mapping, Native, Options, Query, Request, Sample, Source,
 };
-use hwcounters::{
-    Error, ErrorKind, EventInfo, EventSet, Host, Kind, Readings, Registry, Result, Status,
-};
+use hwcounters::internal::Host;
+use hwcounters::{Error, ErrorKind, EventInfo, EventSet, Kind, Readings, Registry, Result, Status};
 
 use crate::measure;
 use crate::support::assert_refused;
@@ -102,7 +101,7 @@ type Entry = (&'static str, Option<(&'static str, usize)>);
 
 fn registry(components: &[Entry]) -> (Registry, Arc<Mutex<Script>>) {
     let (mut registry, script) =
-        (Registry::new(Host::at("/nonexistent")), Arc::<Mutex<Script>>::default());
+        (Registry::from(Host::at("/nonexistent")), Arc::<Mutex<Script>>::default());
     for &(name, gpus) in components {
         let script = Arc::clone(&script);
         registry.register(Scripted { name, gpus, script, reads: 0, levels: vec![] }).unwrap();

@@ -1,6 +1,7 @@
 //! Bad input and hostile surroundings: each error names its cause and its cure.
 
-use hwcounters::{ErrorKind, EventSet, Host, Preset, Registry, Target};
+use hwcounters::internal::Host;
+use hwcounters::{ErrorKind, EventSet, Preset, Registry, Target};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use crate::support::{assert_refused, in_own_process, write_file};
@@ -96,7 +97,7 @@ fn a_seccomp_filter_disables_the_component_and_is_named() {
 fn the_system_call_decides_and_not_the_paranoid_setting() {
     let root = tempfile::tempdir().unwrap();
     write_file(root.path().join("proc/sys/kernel/perf_event_paranoid"), "3");
-    let registry = Registry::new(Host::at(root.path()));
+    let registry = Registry::from(Host::at(root.path()));
     assert_eq!(registry.component("perf_event").unwrap().check(), Ok(()));
 }
 

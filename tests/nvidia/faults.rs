@@ -1,6 +1,7 @@
 //! Each fault gives its cause and its cure, and the program runs on.
 
-use hwcounters::{ErrorKind, EventSet, Host, Registry, Status, Target};
+use hwcounters::internal::Host;
+use hwcounters::{ErrorKind, EventSet, Registry, Status, Target};
 
 use crate::stand_in::{Machine, compile};
 use crate::workload::{BYTES, Context, Direction};
@@ -13,7 +14,7 @@ fn check(machine: &Machine, component: &str) -> hwcounters::Result<()> {
 #[test]
 fn without_a_driver_every_place_tried_is_named() {
     let root = tempfile::tempdir().unwrap();
-    let registry = Registry::new(Host::at(root.path()));
+    let registry = Registry::from(Host::at(root.path()));
     for (event, library) in
         [("cuda:::dram__bytes_read.sum", "libcuda.so"), ("nvml:::power", "libnvidia-ml.so")]
     {

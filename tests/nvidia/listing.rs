@@ -115,10 +115,10 @@ fn cuda_12_6_cannot_sample_dram_bytes_and_says_which_release_can() {
 #[ignore = "needs NVIDIA's CUPTI: run .ci/steps/nvidia"]
 fn cuda_13_2_which_crashes_without_a_driver_is_not_called() {
     let root = tempfile::tempdir().unwrap();
-    let host = hwcounters::Host::at(root.path())
+    let host = hwcounters::internal::Host::at(root.path())
         .with_var("PAPI_CUDA_CUPTI", std::env::var_os("PAPI_CUDA_CUPTI").unwrap());
     let mut query = Query::default();
     query.model = Some("GH100".into());
-    let listed = Registry::new(host).component("cuda").unwrap().list(&query, &mut drop);
+    let listed = Registry::from(host).component("cuda").unwrap().list(&query, &mut drop);
     assert_refused(listed, ErrorKind::Unavailable, &["needs the driver", "13.1"]);
 }

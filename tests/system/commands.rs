@@ -126,8 +126,9 @@ fn the_manuals_zen_3_preset_has_an_event_for_each_channel() {
     machine.write(&format!("{PMUS}/amd_df/format/event"), "config:0-7,32-35,59-60");
     machine.write(&format!("{PMUS}/amd_df/format/umask"), "config:8-15");
     let file = machine.write("my.toml", example(include_str!("../../docs/uncore.md")));
-    let host = hwcounters::Host::at(machine.0.path()).with_var("HWCOUNTERS_DEFINITIONS", file);
+    let host =
+        hwcounters::internal::Host::at(machine.0.path()).with_var("HWCOUNTERS_DEFINITIONS", file);
     let preset =
-        hwcounters::Registry::new(host).describe("MEM_BYTES", &Default::default()).unwrap();
+        hwcounters::Registry::from(host).describe("MEM_BYTES", &Default::default()).unwrap();
     assert_eq!((preset.natives.len(), preset.natives[7].config), (8, Some(0x1_0000_38c7)));
 }

@@ -1,7 +1,8 @@
 //! The user's presets, through the library.
 
 use hwcounters::component::Options;
-use hwcounters::{ErrorKind, EventSet, Host, Kind, Readings, Registry, Status};
+use hwcounters::internal::Host;
+use hwcounters::{ErrorKind, EventSet, Kind, Readings, Registry, Status};
 
 use crate::machine::Machine;
 use crate::support::{assert_near, touch_pages};
@@ -9,7 +10,7 @@ use crate::support::{assert_near, touch_pages};
 fn with_file(text: &str) -> (Registry, Machine) {
     let machine = Machine::new();
     let file = machine.write("my.toml", text);
-    (Registry::new(Host::system().with_var("HWCOUNTERS_DEFINITIONS", file)), machine)
+    (Registry::from(Host::system().with_var("HWCOUNTERS_DEFINITIONS", file)), machine)
 }
 
 fn after_1000_faults(text: &str, names: &[&str]) -> Readings {
@@ -89,7 +90,7 @@ fn a_file_that_cannot_be_used_is_never_passed_over() {
     for (file, cause) in
         [(huge, "over 1048576 bytes"), (machine.0.path().join("absent"), "No such file")]
     {
-        let registry = Registry::new(Host::system().with_var("HWCOUNTERS_DEFINITIONS", file));
+        let registry = Registry::from(Host::system().with_var("HWCOUNTERS_DEFINITIONS", file));
         let error = registry.describe("OS_TASK_CLOCK", &Options::default()).unwrap_err();
         assert!(
             error.kind() == ErrorKind::InvalidInput && error.message().contains(cause),

@@ -3,7 +3,8 @@
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use hwcounters::{EventSet, Host, Registry, Result};
+use hwcounters::internal::Host;
+use hwcounters::{EventSet, Registry, Result};
 
 pub const PMUS: &str = "sys/bus/event_source/devices";
 pub const ZONES: &str = "sys/class/powercap";
@@ -51,7 +52,7 @@ impl Machine {
     }
 
     pub fn registry(&self) -> Registry {
-        Registry::new(Host::at(self.0.path()))
+        Registry::from(Host::at(self.0.path()))
     }
 
     pub fn set(&self, names: &[&str]) -> Result<EventSet> {

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use hwcounters::component::{Options, Query};
-use hwcounters::{Description, EventInfo, Host, Preset, Registry, Result};
+use hwcounters::internal::Host;
+use hwcounters::{Description, EventInfo, Preset, Registry, Result};
 
 pub const INTEL: &str = "GenuineIntel";
 pub const AMD: &str = "AuthenticAMD";
@@ -113,7 +114,7 @@ impl Machine {
 
     pub fn registry(&self) -> Registry {
         let host = Host::at(self.root.path());
-        Registry::new(
+        Registry::from(
             self.variables.iter().fold(host, |host, (name, path)| host.with_var(name, path)),
         )
     }
@@ -143,7 +144,7 @@ impl Machine {
 pub fn on_model(model: &str, name: &str) -> Result<Description> {
     let mut options = Options::default();
     options.model = Some(model.to_owned());
-    Registry::new(Host::at("/nonexistent")).describe(name, &options)
+    Registry::from(Host::at("/nonexistent")).describe(name, &options)
 }
 
 /// Those of PAPI's CPU presets that the model defines.
@@ -157,7 +158,7 @@ pub fn papi_presets(model: &str) -> Vec<&'static str> {
 pub fn table_events(model: &str) -> Vec<EventInfo> {
     let (mut query, mut events) = (Query::default(), Vec::new());
     query.model = Some(model.to_owned());
-    let registry = Registry::new(Host::at("/nonexistent"));
+    let registry = Registry::from(Host::at("/nonexistent"));
     registry
         .component("perf_event")
         .unwrap()

@@ -174,7 +174,9 @@ fn is_disabled(at: usize) -> bool {
 pub(crate) fn enabled() -> Registry {
     let mut registry = Registry::global().clone();
     if DISABLED.load(Relaxed) != 0 {
-        registry.retain(|component| index(component.name()).is_some_and(|at| !is_disabled(at)));
+        hwcounters::internal::sets::retain(&mut registry, |component| {
+            index(component.name()).is_some_and(|at| !is_disabled(at))
+        });
     }
     registry
 }

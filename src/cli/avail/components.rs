@@ -149,7 +149,7 @@ fn provides(component: &dyn Component, preset: &Preset) -> bool {
     let described = || Registry::global().describe(&name, &Options::default());
     component.offers(preset.name)
         && described().is_ok_and(|event| {
-            event.natives.iter().any(|native| component.is_costly_to_try(native))
+            event.natives.iter().any(crate::components::is_costly_to_try)
                 || try_building(&name, &[]).is_ok()
         })
 }

@@ -240,10 +240,6 @@ impl Component for Cuda {
         details.into_iter().map(|(label, value)| (label.into(), value)).collect()
     }
 
-    fn is_costly_to_try(&self, _event: &EventInfo) -> bool {
-        true
-    }
-
     fn gpu_vendor(&self) -> Option<&str> {
         Some(VENDOR)
     }

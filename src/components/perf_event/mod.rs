@@ -120,13 +120,9 @@ impl Component for PerfEvent {
             ("Preset table".to_owned(), format!("{} ({})", names.join(" + "), tables[0].about)),
         ]
     }
+}
 
-    /// Closing a tracepoint waits for every CPU to leave it.
-    fn is_costly_to_try(&self, event: &EventInfo) -> bool {
-        event.description == tracepoint::DESCRIPTION
-    }
-
-    fn notifies_overflow(&self) -> bool {
-        true
-    }
+#[cfg(feature = "cli")]
+pub(super) fn is_tracepoint(event: &EventInfo) -> bool {
+    event.description == tracepoint::DESCRIPTION
 }

@@ -220,10 +220,6 @@ impl Component for Rocm {
         details
     }
 
-    fn is_costly_to_try(&self, _event: &EventInfo) -> bool {
-        true
-    }
-
     fn gpu_vendor(&self) -> Option<&str> {
         Some(amd::VENDOR)
     }

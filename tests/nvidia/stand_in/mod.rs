@@ -6,7 +6,8 @@ use std::ffi::{CString, c_char, c_long};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use hwcounters::{Builder, EventSet, Host, Registry};
+use hwcounters::internal::Host;
+use hwcounters::{Builder, EventSet, Registry};
 use libloading::Library;
 
 use crate::workload::{Context, Workload};
@@ -42,7 +43,7 @@ impl Machine {
         let library =
             std::mem::ManuallyDrop::new(unsafe { Library::new(root.path().join(DRIVER)) }.unwrap());
         let host = Host::at(root.path());
-        let machine = Self { root, library, registry: Registry::new(host.clone()), host };
+        let machine = Self { root, library, registry: Registry::from(host.clone()), host };
         machine.install("usr/lib64/libnvidia-ml.so.1");
         machine
     }
@@ -63,7 +64,7 @@ impl Machine {
 
     pub fn with_var(mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
         self.host = self.host.with_var(name, value);
-        self.registry = Registry::new(self.host.clone());
+        self.registry = Registry::from(self.host.clone());
         self
     }
 

@@ -3,6 +3,7 @@
 
 use std::ffi::c_int;
 
+use hwcounters::internal::sets::{lap, stop_in_place};
 use hwcounters::{EventSet, Kind, Reading, Readings, Status};
 
 use super::{Set, table};
@@ -95,7 +96,7 @@ impl Set {
 
     #[inline(always)]
     fn stop(&mut self, values: Array<i64>) -> Outcome {
-        let stopped = self.running_counters()?.stop_in_place();
+        let stopped = stop_in_place(self.running_counters()?);
         if self.ticker.is_some() || stopped.is_err() {
             return self.finish_stopping(stopped, values);
         }
@@ -108,7 +109,7 @@ impl Set {
         if self.counters()?.is_running() {
             return Ok(stopped?);
         }
-        let ticked = self.ticker.as_mut().map_or(Ok(()), |ticker| ticker.stop_in_place());
+        let ticked = self.ticker.as_deref_mut().map_or(Ok(()), stop_in_place);
         let copied = if values.is_null() { Ok(()) } else { self.read_stopped(values) };
         stopped.and(ticked)?;
         copied
@@ -133,7 +134,7 @@ impl Set {
         let totals = totals.get(self.settings.members.len())?;
         let mut outcome = Ok(());
         if self.is_running() {
-            self.counters()?.lap(|readings| outcome = add(readings, totals))?;
+            lap(self.counters()?, |readings| outcome = add(readings, totals))?;
             overflow::rewind(&mut self.settings);
         } else if !self.is_zeroed {
             outcome = add(self.counters()?.read()?, totals);

@@ -140,7 +140,7 @@ impl Settings {
             _ => Target::Thread,
         };
         let while_on = self.cpu.filter(|_| matches!(target, Target::Tid(_)));
-        Ok(builder.target(target).inherit(self.inherit).while_on(while_on))
+        Ok(hwcounters::internal::sets::follow(builder.target(target), self.inherit, while_on))
     }
 
     /// PAPI programs choose an uncore event's socket by attaching the set to one of its CPUs.

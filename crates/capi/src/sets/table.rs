@@ -94,7 +94,8 @@ pub(super) fn read_counts(handle: c_int, mut values: Array<i64>, section: &Secti
         && let Some(counters) = &set.counters
         && !values.is_null()
     {
-        return counters.read_counts(values.unsigned().or_empty(set.settings.members.len()));
+        let counts = values.unsigned().or_empty(set.settings.members.len());
+        return hwcounters::internal::sets::read_counts(counters, counts);
     }
     false
 }

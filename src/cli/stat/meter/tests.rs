@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::component::{Component, Native, Options, Query, Request, Source};
-use crate::{Error, EventInfo, Host, Registry, Status};
+use crate::{Error, EventInfo, Registry, Status};
 
 /// A device whose `energy` is the dial, whose `power` is too, and whose `share` is the dial's
 /// growth since its set's start. A dial at 0 cannot be read.
@@ -75,7 +75,7 @@ impl Source for Open {
 }
 
 fn started_at_100(events: &[&str]) -> (Meter, impl Fn(u64) + use<>) {
-    let (dial, mut registry) = (Dial(Arc::new(100.into())), Registry::new(Host::system()));
+    let (dial, mut registry) = (Dial(Arc::new(100.into())), Registry::new());
     registry.register(dial.clone()).unwrap();
     let settings = EventSet::builder().registry(&registry);
     let set = settings.clone().events(events.iter().map(|name| format!("dial:::{name}"))).build();
