@@ -3,8 +3,7 @@
 use std::process::Command;
 
 pub use crate::support::assert_says;
-
-const VARIANT: &str = "HWCOUNTERS_TEST_VARIANT";
+use crate::support::rerun;
 
 /// The variables of the machine that runs the tests, which would change what they find.
 const INHERITED: [&str; 10] = [
@@ -23,27 +22,16 @@ const INHERITED: [&str; 10] = [
 /// Runs the calling test again for each variant, behind the `wrapper` command, and there runs
 /// `body`. Gives what each run printed.
 pub fn isolated(variants: &[&str], wrapper: &[&str], body: impl FnOnce(&str)) -> Vec<String> {
-    if let Ok(variant) = std::env::var(VARIANT) {
+    if let Some(variant) = rerun::variant() {
         body(&variant);
-        println!("finished {variant}");
+        rerun::say_finished();
         std::process::exit(0);
     }
     let run = |variant: &&str| {
-        let mut command = Command::new("timeout");
-        command.arg("60").args(wrapper).arg(std::env::current_exe().unwrap());
-        command.args([
-            "--exact",
-            std::thread::current().name().unwrap(),
-            "--include-ignored",
-            "--nocapture",
-        ]);
-        INHERITED.iter().for_each(|name| _ = command.env_remove(name));
-        let output = command.env(VARIANT, variant).output().unwrap();
-        let printed =
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let finished = output.status.success() && printed.contains(&format!("finished {variant}"));
-        assert!(finished, "with {variant}: {}\n{printed}", output.status);
-        printed
+        let mut limited = Command::new("timeout");
+        limited.arg("120").args(wrapper);
+        INHERITED.iter().for_each(|name| _ = limited.env_remove(name));
+        rerun::finished(&mut rerun::copy(Some(limited), variant))
     };
     variants.iter().map(run).collect()
 }

@@ -7,11 +7,9 @@ use std::time::{Duration, Instant};
 use hwcounters::component::Query;
 use hwcounters::{ErrorKind, EventSet, Reading, Registry, Scope, Status, Target};
 
+use crate::support::{output_of, rerun};
 use crate::workload::{BYTES, Context, Direction, FMAS, FP8_OPERATIONS, Workload};
 use crate::{DEVICE_READ, READ, WRITE, assert_refused};
-
-/// Set in a copy of a test that plays the other process.
-const IS_CHILD: &str = "HWCOUNTERS_TEST_CHILD";
 
 fn work(context: Context) -> Workload {
     Workload::new(Path::new("libcuda.so.1"), 0, context).unwrap()
@@ -30,27 +28,13 @@ fn started(events: &[&str]) -> EventSet {
     set
 }
 
-/// The arguments that run the calling test again, as the child.
-fn this_test() -> [String; 5] {
-    let (program, name) =
-        (std::env::current_exe().unwrap(), std::thread::current().name().unwrap().to_owned());
-    [
-        program.display().to_string(),
-        "--ignored".into(),
-        "--nocapture".into(),
-        "--exact".into(),
-        name,
-    ]
-}
-
+/// Runs a copy of the calling test, which plays the other process.
 fn run_child() {
-    let [program, arguments @ ..] = this_test();
-    let output = Command::new(program).args(arguments).env(IS_CHILD, "1").output().unwrap();
-    assert!(output.status.success(), "{output:?}");
+    output_of(&mut rerun::copy(None, "child"));
 }
 
 fn is_child() -> bool {
-    std::env::var_os(IS_CHILD).is_some()
+    rerun::variant().is_some()
 }
 
 #[track_caller]
@@ -305,8 +289,9 @@ fn three_metrics_agree_with_nsight_compute() {
         "--metrics",
         &metrics.join(","),
     ];
-    let output =
-        Command::new("ncu").args(options).args(this_test()).env(IS_CHILD, "1").output().unwrap();
+    let mut ncu = Command::new("ncu");
+    ncu.args(options);
+    let output = rerun::copy(Some(ncu), "child").output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
 
     let (work, mut set) = (

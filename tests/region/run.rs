@@ -5,6 +5,8 @@ use std::process::{Command, ExitStatus};
 
 use serde_json::Value;
 
+use crate::support::rerun;
+
 pub const FAULTS: (&str, &str) = ("HWCOUNTERS_EVENTS", "OS_PAGE_FAULTS");
 
 pub struct Run {
@@ -21,24 +23,14 @@ pub fn run(variables: &[(&str, &str)], body: impl FnOnce()) -> Run {
 }
 
 /// As `run`, as the last arguments of `wrapper`.
-pub fn run_under(
-    mut wrapper: Option<Command>,
-    variables: &[(&str, &str)],
-    body: impl FnOnce(),
-) -> Run {
-    const MARK: &str = "HWCOUNTERS_TEST_BODY";
-    if std::env::var_os(MARK).is_some() {
+pub fn run_under(wrapper: Option<Command>, variables: &[(&str, &str)], body: impl FnOnce()) -> Run {
+    if rerun::variant().is_some() {
         // SAFETY: it only sets a timer, which ends a test that hangs.
         unsafe { libc::alarm(240) };
         body();
         std::process::exit(0);
     }
-    let test = std::thread::current().name().unwrap().to_owned();
-    let itself = std::env::current_exe().unwrap();
-    wrapper.as_mut().map(|wrapper| wrapper.arg(&itself));
-    let mut command = wrapper.unwrap_or_else(|| Command::new(itself));
-    command.args([&test, "--exact", "--include-ignored", "--nocapture"]).env(MARK, "1");
-    Run::of(command.envs(variables.iter().copied()))
+    Run::of(rerun::copy(wrapper, "alone").envs(variables.iter().copied()))
 }
 
 impl Run {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::program::{ROOT, build, package, stat, with_hwcounters};
 use crate::run::{FAULTS, File, Run, run};
+use crate::support::rerun;
 use crate::support::{assert_near, touch_pages};
 
 const TRACE: (&str, &str) = ("HWCOUNTERS_TRACE", "trace.json");
@@ -68,14 +69,11 @@ fn a_trace_is_valid_and_whole_after_sigkill() {
 #[test]
 fn a_second_process_with_the_same_trace_name_gets_its_own() {
     let run = run(&[FAULTS, TRACE], || {
-        if std::env::var_os("IS_SECOND").is_some() {
+        if rerun::variant().is_some_and(|variant| variant == "second") {
             return drop(region("second"));
         }
         let _first = region("first");
-        let mut again = Command::new(std::env::current_exe().unwrap());
-        assert!(
-            again.args(std::env::args().skip(1)).env("IS_SECOND", "1").status().unwrap().success()
-        );
+        assert!(rerun::copy(None, "second").status().unwrap().success());
     });
     let run = run.quietly();
     let second = run.files().into_iter().find(|file| file.regions() == ["second*1"]).unwrap();

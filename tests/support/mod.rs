@@ -1,10 +1,14 @@
 //! Workloads with known answers, and other helpers that the test binaries share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod rerun;
+
 use std::path::PathBuf;
 use std::process::Command;
 
 use hwcounters::{Error, ErrorKind};
+#[allow(unused_imports, reason = "each test binary uses a part")]
+pub use rerun::in_own_process;
 
 /// Takes exactly `count` page faults, on fresh pages.
 pub fn touch_pages(count: usize) {
@@ -80,25 +84,6 @@ pub fn output_of(command: &mut Command) -> String {
 pub fn package(arguments: &str) -> PathBuf {
     let rig = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/package");
     output_of(Command::new(rig).args(arguments.split(' '))).trim().into()
-}
-
-/// Runs the calling test's body in a process of its own, for tests that change or count what
-/// the whole process shares. `prepare` can set that process's environment.
-pub fn in_own_process(prepare: impl FnOnce(&mut Command), body: impl FnOnce()) {
-    const MARK: &str = "HWCOUNTERS_TEST_IN_OWN_PROCESS";
-    if let Ok(test) = std::env::var(MARK) {
-        body();
-        println!("finished {test}");
-        return;
-    }
-    let test = std::thread::current().name().unwrap().to_owned();
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args([&test, "--exact", "--include-ignored", "--nocapture"]).env(MARK, &test);
-    prepare(&mut command);
-    let output = command.output().unwrap();
-    let (out, err) =
-        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success() && out.contains(&format!("finished {test}")), "{out}{err}");
 }
 
 /// Denies `perf_event_open` to the calling thread and what it launches, as a container does.
