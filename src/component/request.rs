@@ -40,6 +40,11 @@ impl Target {
             Self::Machine => Scope::Machine,
         }
     }
+
+    /// Whether the GPU work to be measured is this process's own, and so can be waited for.
+    pub(crate) fn is_in_process(self) -> bool {
+        matches!(self, Self::Thread | Self::Process)
+    }
 }
 
 /// The processor modes in which CPU events count. An event's own `:u` or `:k` overrides it.

@@ -6,7 +6,7 @@ pub(crate) mod identity;
 pub(crate) mod library;
 pub(crate) mod role;
 #[allow(unsafe_code)]
-mod sys;
+pub(crate) mod sys;
 pub(crate) mod threads;
 
 use std::collections::BTreeMap;

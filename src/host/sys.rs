@@ -13,6 +13,27 @@ pub(super) fn call_in_forked_children(handler: extern "C" fn()) {
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
 }
 
+/// Has `handler` run at exit, before the exit handlers of every library that has started so far.
+pub(crate) fn call_at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function, which the C library runs early if we are unloaded.
+    unsafe { libc::atexit(handler) };
+}
+
+/// A copy of a library's string. Null gives an empty one.
+///
+/// # Safety
+/// `pointer` must be null or a C string.
+pub(crate) unsafe fn text_at(pointer: *const c_char) -> String {
+    // SAFETY: it is not null, so the caller vouches for it.
+    let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) });
+    text.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The string that a library wrote into `buffer`.
+pub(crate) fn text_in(buffer: &[u8]) -> String {
+    CStr::from_bytes_until_nul(buffer).unwrap_or_default().to_string_lossy().into_owned()
+}
+
 /// Opens a library by path or by soname, and tells which file the loader took.
 pub(super) fn open(file: &Path, flags: c_int) -> Result<(Library, PathBuf), libloading::Error> {
     // SAFETY: this runs the library's initializers, which is what loading a vendor's library means.

@@ -7,8 +7,7 @@ pub(crate) mod nvml;
 #[allow(unsafe_code)]
 pub(crate) mod sys;
 #[cfg(feature = "cli")]
-#[allow(dead_code, reason = "parts of it are for the tests, which include the file")]
-#[allow(unsafe_code, reason = "it launches kernels, and stands alone for the same tests")]
+#[allow(dead_code, reason = "parts of it are for the tests, which include the module")]
 pub(crate) mod workload;
 
 use std::sync::Arc;
@@ -16,11 +15,11 @@ use std::sync::Arc;
 use once_cell::race::OnceBox;
 
 use crate::component::Device;
-use crate::{Error, ErrorKind, Host, Result, Target};
+use crate::{Error, ErrorKind, Host, Result};
 use driver::Driver;
 use nvml::Nvml;
 
-pub(crate) const VENDOR: &str = "nvidia";
+pub(crate) const VENDOR: &str = "NVIDIA";
 
 /// The description of `:device=N` in listings.
 pub(crate) const DEVICE_QUALIFIER: &str = "The GPU, numbered as CUDA numbers it";
@@ -109,11 +108,6 @@ impl Nvidia {
                 .with_remedy(remedy)
         })
     }
-}
-
-/// Whether the GPU work to be measured is this process's own, and so can be waited for.
-pub(crate) fn is_in_process(target: Target) -> bool {
-    matches!(target, Target::Thread | Target::Process)
 }
 
 fn no_gpu_is_visible(list: Option<&str>) -> Error {

@@ -1,8 +1,6 @@
 //! Declares NVIDIA's structs and constants under their own names, so that a test can hold each
 //! one against the vendor's headers.
 
-use std::ffi::{CStr, c_char};
-
 /// `#[repr(C)]` structs that start as all zeros. For tests, `layout_claims` gives C expressions
 /// that are true if the header agrees. A struct may declare only the first fields of the C one.
 macro_rules! c_structs {
@@ -48,23 +46,6 @@ macro_rules! c_constants {
 }
 
 pub(crate) use {c_constants, c_structs};
-
-/// A copy of a vendor's string. Null gives an empty one.
-///
-/// # Safety
-/// `pointer` must be null or a C string.
-pub(crate) unsafe fn text_at(pointer: *const c_char) -> String {
-    if pointer.is_null() {
-        return String::new();
-    }
-    // SAFETY: it is not null, so the caller vouches for it.
-    unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
-}
-
-/// The string that a vendor wrote into `buffer`.
-pub(crate) fn text_in(buffer: &[u8]) -> String {
-    CStr::from_bytes_until_nul(buffer).unwrap_or_default().to_string_lossy().into_owned()
-}
 
 /// Compiles `claims` against `headers`, from the folders in `HWCOUNTERS_TEST_NVIDIA_INCLUDE`.
 #[cfg(test)]

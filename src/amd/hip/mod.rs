@@ -8,19 +8,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::locations::{self, HIP, HSA};
 use crate::host::library::already_loaded;
-use crate::{Host, Result, Target};
+use crate::host::sys::call_at_exit;
+use crate::{Host, Result};
 pub(crate) use sys::Hip;
-pub(super) use sys::call_at_exit;
 
 /// Whether HSA, which lies under HIP and OpenMP offloading, is running. This never starts it.
 pub(crate) fn runtime_is_up() -> bool {
     static FOUND: OnceLock<sys::Hsa> = OnceLock::new();
     once_found(&FOUND, || sys::Hsa::bind(&already_loaded(HSA)?).ok()).is_some_and(sys::Hsa::is_up)
-}
-
-/// Whether the work that a set measures is this process's, and so can be waited for.
-pub(crate) fn is_own_work(target: Target) -> bool {
-    matches!(target, Target::Thread | Target::Process)
 }
 
 /// Whether the running runtime may be a parent's. Its threads do not survive a `fork`.

@@ -1,18 +1,12 @@
 //! The few calls of HIP and HSA that we use.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 use crate::host::library::Library;
+use crate::host::sys::text_in;
 use crate::{Error, ErrorKind, Result};
 
 const HSA_SYSTEM_INFO_VERSION_MAJOR: c_int = 0;
-
-/// Exit handlers run newest first, so one added while the runtime is up runs before the
-/// runtime's own.
-pub(crate) fn call_at_exit(handler: extern "C" fn()) {
-    // SAFETY: the handler is a plain function, which the C library runs if we are unloaded.
-    unsafe { libc::atexit(handler) };
-}
 
 pub(super) struct Hsa {
     system_info: unsafe extern "C" fn(c_int, *mut u16) -> c_int,
@@ -85,7 +79,7 @@ impl Hip {
         // SAFETY: it writes no more than the length given.
         let status = unsafe { (self.pci_bus_id)(text.as_mut_ptr().cast(), 63, device as c_int) };
         checked("hipDeviceGetPCIBusId", status)?;
-        Ok(CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().to_lowercase())
+        Ok(text_in(&text).to_lowercase())
     }
 
     /// Memory on the current device, filled so that its pages exist.

@@ -25,7 +25,7 @@ use crate::component::{
 };
 use crate::event::name::Qualified;
 use crate::nvidia::driver::Driver;
-use crate::nvidia::{Gpu, Nvidia, VENDOR, is_in_process};
+use crate::nvidia::{Gpu, Nvidia, VENDOR};
 use crate::{Error, ErrorKind, EventInfo, Result};
 use backend::Backend;
 use metric::Merge;
@@ -51,7 +51,7 @@ struct Event {
 /// Takes `:device=` and `:scope=`. The target decides a scope that is not given.
 fn take_place(qualifiers: &mut Qualified<'_>, target: Target) -> Result<(usize, Mode)> {
     let mode = match qualifiers.take("scope")?.map(str::to_lowercase).as_deref() {
-        None | Some("process") if is_in_process(target) => Mode::Process,
+        None | Some("process") if target.is_in_process() => Mode::Process,
         None | Some("device") => Mode::Device,
         Some("process") => {
             let message =
@@ -90,7 +90,7 @@ impl Cuda {
             Some(cupti) if base.starts_with("dram__") && !cupti.samples_dram_bytes() => {
                 "that needs the CUPTI of CUDA 12.9 or later, which PAPI_CUDA_CUPTI can name"
             }
-            _ if is_in_process(target) => "leave out :scope=device",
+            _ if target.is_in_process() => "leave out :scope=device",
             _ => FROM_INSIDE,
         };
         Some(Error::unavailable("it cannot be counted for a whole device").with_remedy(remedy))
@@ -197,7 +197,7 @@ impl Component for Cuda {
                 ));
             }
         }
-        Ok(Box::new(Counters::new(stations, parts, is_in_process(request.options().target))))
+        Ok(Box::new(Counters::new(stations, parts, request.options().target.is_in_process())))
     }
 
     fn offers(&self, preset: &str) -> bool {

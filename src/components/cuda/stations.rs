@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, Once};
 
 use super::ledger::Account;
 use super::station::{Order, Station, is_inside};
-use super::sys::{Cupti, Listener, Notice, Subscription, call_at_exit};
+use super::sys::{Cupti, Listener, Notice, Subscription};
 use crate::host::identity::Process;
 use crate::host::library::Search;
+use crate::host::sys::call_at_exit;
 use crate::host::threads::lock;
 use crate::nvidia::driver::{Context, Driver};
 use crate::{Host, Result};

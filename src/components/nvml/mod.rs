@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::component::{Component, Device, Mapping, Native, Options, Query, Request, Source};
 use crate::event::name::{Qualified, strip_prefix};
 use crate::nvidia::nvml::{Card, GpmSample};
-use crate::nvidia::{DEVICE_QUALIFIER, Nvidia, VENDOR, is_in_process};
+use crate::nvidia::{DEVICE_QUALIFIER, Nvidia, VENDOR};
 use crate::{Error, ErrorKind, EventInfo, Kind, Result};
 use sensors::{Reader, SENSORS, Sensor};
 
@@ -159,7 +159,7 @@ impl Component for Nvml {
         // A gauge is a level at this moment, so reading one never waits for the GPU.
         let intervals = request.events().iter().filter(|event| event.info().kind != Kind::Gauge);
         let devices = intervals.filter_map(Native::payload).map(|event: &Event| event.device);
-        let driver = self.nvidia.driver().ok().filter(|_| is_in_process(request.options().target));
+        let driver = self.nvidia.driver().ok().filter(|_| request.options().target.is_in_process());
         let awaited = driver.map(|driver| (Arc::clone(driver), devices.collect()));
         Ok(Box::new(source::Sensors::new(Arc::clone(self.nvidia.nvml()?), events, awaited)))
     }

@@ -208,7 +208,7 @@ impl Component for Rocm {
         let Ok(Registration { sdk, .. }) = self.registration() else { return Vec::new() };
         let version = sdk.version.map(|part| part.to_string()).join(".");
         let mut details =
-            vec![("library".into(), sdk.path.display().to_string()), ("version".into(), version)];
+            vec![("Library".into(), sdk.path.display().to_string()), ("Version".into(), version)];
         for (device, gpu) in self.gpus().visible.iter().enumerate() {
             let trouble = self.catalogue(device).err().map(|error| error.to_string());
             details.extend(

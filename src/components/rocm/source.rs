@@ -15,7 +15,7 @@ pub(super) struct RocmSource {
 
 impl RocmSource {
     pub(super) fn new(shares: Vec<GpuShare>, target: Target) -> Self {
-        Self { shares, waits_for_work: hip::is_own_work(target) }
+        Self { shares, waits_for_work: target.is_in_process() }
     }
 
     fn leave(&mut self) {

@@ -218,8 +218,8 @@ impl Component for RocmSmi {
         let Ok(Started { smi, .. }) = self.started() else { return Vec::new() };
         let version = smi
             .version()
-            .map(|parts| ("version".into(), parts.map(|part| part.to_string()).join(".")));
-        [("library".into(), smi.path.display().to_string())].into_iter().chain(version).collect()
+            .map(|parts| ("Version".into(), parts.map(|part| part.to_string()).join(".")));
+        [("Library".into(), smi.path.display().to_string())].into_iter().chain(version).collect()
     }
 
     fn gpu_vendor(&self) -> Option<&str> {

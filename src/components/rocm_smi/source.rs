@@ -35,7 +35,7 @@ impl SmiSource {
         let mut awaited: Vec<_> = counters.map(|(event, _)| event.device).collect();
         awaited.sort_unstable();
         awaited.dedup();
-        if !hip::is_own_work(request.options().target) || hip::may_be_inherited() {
+        if !request.options().target.is_in_process() || hip::may_be_inherited() {
             awaited.clear();
         }
         let reader = |event: Event| match event.probe {

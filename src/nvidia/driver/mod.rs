@@ -8,7 +8,8 @@ use std::path::Path;
 
 use super::Gpu;
 use crate::host::library::Library;
-use crate::nvidia::sys::{c_constants, text_in};
+use crate::host::sys::text_in;
+use crate::nvidia::sys::c_constants;
 use crate::{Error, ErrorKind, Result};
 use sys::{Functions, TEXT_BYTES};
 

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int};
 use super::Context;
 use crate::Result;
 use crate::host::library::Library;
-use crate::nvidia::sys::text_at;
+use crate::host::sys::text_at;
 
 /// Declares the functions, with references for what they write, and looks them all up.
 macro_rules! functions {

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use super::Gpu;
 use crate::host::library::Library;
-use crate::nvidia::sys::text_in;
+use crate::host::sys::text_in;
 use crate::{Error, ErrorKind, Result};
 pub(crate) use gpm::GpmSample;
 pub(crate) use query::Query;

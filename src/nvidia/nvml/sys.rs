@@ -3,7 +3,8 @@
 use std::ffi::c_char;
 
 use crate::host::library::Library;
-use crate::nvidia::sys::{c_constants, c_structs, text_at};
+use crate::host::sys::text_at;
+use crate::nvidia::sys::{c_constants, c_structs};
 
 /// Calls a function by name, with each argument's C type beside it. It is looked up at each
 /// call, so that a driver which lacks one loses only that sensor.

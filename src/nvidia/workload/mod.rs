@@ -1,14 +1,16 @@
 //! GPU kernels whose counts are known in advance. The driver compiles them, so no toolkit is needed.
 //!
-//! This file uses nothing of the crate, because the tests and the benchmark include it too.
+//! This module uses nothing of the crate, because the tests and the benchmark include it too.
+
+#[allow(unsafe_code)]
+mod sys;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::{CString, c_char};
-use std::mem::ManuallyDrop;
 use std::path::Path;
 
-use libloading::os::unix::Library;
+use sys::{Driver, cuda};
 
 /// The size of the buffer that [`Workload::stream`] goes through: far more than any L2 cache.
 pub const BYTES: u64 = 1 << 30;
@@ -39,7 +41,7 @@ pub enum Direction {
 
 /// A context on one GPU, current on the thread that made it. Launches do not wait.
 pub struct Workload {
-    driver: ManuallyDrop<Library>,
+    driver: Driver,
     device: i32,
     kind: Context,
     context: usize,
@@ -49,26 +51,10 @@ pub struct Workload {
     kernels: RefCell<HashMap<String, usize>>,
 }
 
-/// Calls the driver, with each argument's C type beside it.
-macro_rules! cuda {
-    ($workload:expr, $name:literal $(, $argument:expr => $type:ty)*) => {{
-        // SAFETY: each use gives the signature in cuda.h.
-        let function = unsafe { $workload.driver.get::<extern "C" fn($($type),*) -> u32>($name.as_bytes()) };
-        match function.map(|function| function($($argument),*)) {
-            Ok(0) => Ok(()),
-            Ok(code) => Err(format!("{} failed with CUDA error {code}", $name)),
-            Err(cause) => Err(cause.to_string()),
-        }
-    }};
-}
-
 impl Workload {
     pub fn new(driver: &Path, device: i32, kind: Context) -> Result<Self> {
-        // SAFETY: it is the CUDA driver, which may be loaded at any time.
-        let driver =
-            ManuallyDrop::new(unsafe { Library::new(driver) }.map_err(|cause| cause.to_string())?);
         let mut work = Self {
-            driver,
+            driver: Driver::load(driver)?,
             device,
             kind,
             context: 0,
@@ -76,35 +62,40 @@ impl Workload {
             stream: 0,
             kernels: RefCell::default(),
         };
-        cuda!(work, "cuInit", 0 => u32)?;
+        cuda!(work.driver, "cuInit", 0 => u32)?;
         match kind {
             Context::Primary => {
-                cuda!(work, "cuDevicePrimaryCtxRetain", &mut work.context => &mut usize, device => i32)?;
+                cuda!(work.driver, "cuDevicePrimaryCtxRetain", &mut work.context => &mut usize, device => i32)?;
                 work.make_current()?;
             }
             Context::Created => {
-                cuda!(work, "cuCtxCreate_v2", &mut work.context => &mut usize, 0 => u32, device => i32)?
+                cuda!(work.driver, "cuCtxCreate_v2", &mut work.context => &mut usize, 0 => u32, device => i32)?
             }
         }
-        cuda!(work, "cuMemAlloc_v2", &mut work.buffer => &mut u64, BYTES as usize => usize)?;
+        cuda!(work.driver, "cuMemAlloc_v2", &mut work.buffer => &mut u64, BYTES as usize => usize)?;
         const NON_BLOCKING: u32 = 1;
-        cuda!(work, "cuStreamCreate", &mut work.stream => &mut usize, NON_BLOCKING => u32)?;
+        cuda!(work.driver, "cuStreamCreate", &mut work.stream => &mut usize, NON_BLOCKING => u32)?;
         Ok(work)
     }
 
     /// From now on launches into a stream that the default one waits for.
     pub fn use_blocking_stream(&mut self) -> Result<()> {
-        cuda!(self, "cuStreamCreate", &mut self.stream => &mut usize, 0 => u32)
+        cuda!(self.driver, "cuStreamCreate", &mut self.stream => &mut usize, 0 => u32)
     }
 
     pub fn make_current(&self) -> Result<()> {
-        cuda!(self, "cuCtxSetCurrent", self.context => usize)
+        cuda!(self.driver, "cuCtxSetCurrent", self.context => usize)
     }
 
     /// Reads or writes [`BYTES`] of memory.
     pub fn stream(&self, direction: Direction) -> Result<()> {
         let arguments = [self.buffer, BYTES / 16, u64::from(direction == Direction::Write)];
         self.launch("stream", || include_str!("stream.ptx").into(), arguments)
+    }
+
+    /// Reads at address 0, which ruins the context.
+    pub fn fault(&self) -> Result<()> {
+        self.launch("stream", || include_str!("stream.ptx").into(), [0, 1, 0])
     }
 
     /// Runs [`FMAS`] instructions on PTX's `f32`, `f64`, `f16x2` or `bf16x2`.
@@ -124,17 +115,17 @@ impl Workload {
     }
 
     pub fn wait(&self) -> Result<()> {
-        cuda!(self, "cuStreamSynchronize", self.stream => usize)
+        cuda!(self.driver, "cuStreamSynchronize", self.stream => usize)
     }
 
     /// Records what `launches` launches as a CUDA graph, and then runs the graph.
     pub fn through_graph(&self, launches: impl FnOnce()) -> Result<()> {
         let (mut graph, mut runnable) = (0, 0);
-        cuda!(self, "cuStreamBeginCapture_v2", self.stream => usize, 0 => u32)?;
+        cuda!(self.driver, "cuStreamBeginCapture_v2", self.stream => usize, 0 => u32)?;
         launches();
-        cuda!(self, "cuStreamEndCapture", self.stream => usize, &mut graph => &mut usize)?;
-        cuda!(self, "cuGraphInstantiateWithFlags", &mut runnable => &mut usize, graph => usize, 0 => u64)?;
-        cuda!(self, "cuGraphLaunch", runnable => usize, self.stream => usize)
+        cuda!(self.driver, "cuStreamEndCapture", self.stream => usize, &mut graph => &mut usize)?;
+        cuda!(self.driver, "cuGraphInstantiateWithFlags", &mut runnable => &mut usize, graph => usize, 0 => u64)?;
+        cuda!(self.driver, "cuGraphLaunch", runnable => usize, self.stream => usize)
     }
 
     fn launch(
@@ -149,15 +140,15 @@ impl Workload {
             None => *kernels.entry(name.into()).or_insert(self.compile(name, source())?),
         };
         let pointers = arguments.each_ref();
-        cuda!(self, "cuLaunchKernel", kernel => usize, BLOCKS => u32, 1 => u32, 1 => u32, THREADS => u32, 1 => u32,
+        cuda!(self.driver, "cuLaunchKernel", kernel => usize, BLOCKS => u32, 1 => u32, 1 => u32, THREADS => u32, 1 => u32,
             1 => u32, 0 => u32, self.stream => usize, &pointers => &[&u64; 3], 0 => usize)
     }
 
     fn compile(&self, name: &str, source: String) -> Result<usize> {
         let c_string = |text: &str| CString::new(text).map_err(|cause| cause.to_string());
         let (name, source, mut module, mut kernel) = (c_string(name)?, c_string(&source)?, 0, 0);
-        cuda!(self, "cuModuleLoadData", &mut module => &mut usize, source.as_ptr() => *const c_char)?;
-        cuda!(self, "cuModuleGetFunction", &mut kernel => &mut usize, module => usize, name.as_ptr() => *const c_char)?;
+        cuda!(self.driver, "cuModuleLoadData", &mut module => &mut usize, source.as_ptr() => *const c_char)?;
+        cuda!(self.driver, "cuModuleGetFunction", &mut kernel => &mut usize, module => usize, name.as_ptr() => *const c_char)?;
         Ok(kernel)
     }
 }
@@ -166,8 +157,10 @@ impl Drop for Workload {
     fn drop(&mut self) {
         let _ = match self.kind {
             _ if self.context == 0 => Ok(()),
-            Context::Primary => cuda!(self, "cuDevicePrimaryCtxRelease_v2", self.device => i32),
-            Context::Created => cuda!(self, "cuCtxDestroy_v2", self.context => usize),
+            Context::Primary => {
+                cuda!(self.driver, "cuDevicePrimaryCtxRelease_v2", self.device => i32)
+            }
+            Context::Created => cuda!(self.driver, "cuCtxDestroy_v2", self.context => usize),
         };
     }
 }

@@ -6,9 +6,9 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::abi::{self, ClientId, Id, Status, Tool, TraceRecord};
-use crate::amd::hip;
 use crate::amd::sdk::registration;
 use crate::amd::sdk::tool::{self, Marker};
+use crate::host::sys::call_at_exit;
 
 /// Offers this library to rocprofiler-sdk as a tool. A shared library that exports this function
 /// under its own name can be listed in `ROCP_TOOL_LIBRARIES`.
@@ -74,7 +74,7 @@ pub(super) extern "C" fn choose(
     // If the SDK refuses the set it gives no records, and the events read as not counted.
     set_config(context, Id { handle: choice.0.load(Ordering::Acquire) });
     static HANDLER: Once = Once::new();
-    HANDLER.call_once(|| hip::call_at_exit(before_exit));
+    HANDLER.call_once(|| call_at_exit(before_exit));
 }
 
 pub(super) extern "C" fn drain(_: Id, _: Id, _: *mut c_void, _: usize, _: *mut c_void, _: u64) {}

@@ -1,11 +1,12 @@
 //! Safe forms of the SDK's functions.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::path::PathBuf;
 
 use super::abi::{self, Id, Record, Status};
 use super::callbacks::{self, Choice};
 use crate::host::library::Library;
+use crate::host::sys::text_at;
 use crate::{Error, ErrorKind, Result, host};
 
 /// ROCm 6.4. Before it, records name no agent and PAPI warns of wrong counts.
@@ -122,7 +123,7 @@ impl Sdk {
     /// An error for a `status` met while `doing` something, which reads like "start counting".
     pub(crate) fn error(&self, doing: &str, status: Status) -> Error {
         // SAFETY: the SDK gives a static string, or null for a status that it does not know.
-        let meaning = unsafe { text((self.status_string)(status)) };
+        let meaning = unsafe { text_at((self.status_string)(status)) };
         let message = format!("rocprofiler-sdk cannot {doing}: {meaning} (status {})", status.0);
         match status {
             Status::PERMISSION_DENIED => Error::new(ErrorKind::Permission, message).with_remedy(
@@ -245,6 +246,7 @@ impl Sdk {
             let mut info: abi::CounterInfo = std::mem::zeroed();
             (self.counter_info)(id, abi::COUNTER_INFO_VERSION_0, &mut info).result()?;
             (self.dimensions)(id, collect, (&raw mut dimensions).cast()).result()?;
+            let text = |pointer| text_at(pointer).trim().to_owned();
             let dimension = |found: &abi::DimensionInfo| Dimension {
                 id: found.id,
                 name: text(found.name),
@@ -324,12 +326,4 @@ unsafe extern "C" fn collect<K, T: Copy>(_: K, items: *const T, count: usize, al
         unsafe { (*all.cast::<Vec<T>>()).extend(std::slice::from_raw_parts(items, count)) };
     }
     Status::SUCCESS
-}
-
-/// # Safety
-/// `pointer` must be null or a C string.
-unsafe fn text(pointer: *const c_char) -> String {
-    // SAFETY: it is not null, so the caller vouches for it.
-    let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) });
-    text.unwrap_or_default().to_string_lossy().trim().to_owned()
 }

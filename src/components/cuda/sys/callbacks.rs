@@ -136,9 +136,3 @@ unsafe fn interpret(domain: u32, id: u32, data: *const c_void) -> Option<(Notice
     };
     notice.zip(call.context.non_null())
 }
-
-/// Has `handler` run at exit, before the exit handlers of every library that has started so far.
-pub(crate) fn call_at_exit(handler: extern "C" fn()) {
-    // SAFETY: the handler is a plain function, which the C library runs early if we are unloaded.
-    unsafe { libc::atexit(handler) };
-}

@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char};
 use std::sync::Arc;
 
 use super::{Cupti, Mode, abi, call, texts_at};
-use crate::nvidia::sys::text_at;
+use crate::host::sys::text_at;
 use crate::{Error, Result};
 
 /// The three kinds of base metric, which take different suffixes.

@@ -10,10 +10,10 @@ use std::ffi::{c_char, c_void};
 use std::path::Path;
 
 use crate::host::library::Library;
-use crate::nvidia::sys::text_at;
+use crate::host::sys::text_at;
 use crate::{Error, ErrorKind, Result};
 use abi::Call;
-pub(super) use callbacks::{Listener, Notice, Subscription, call_at_exit};
+pub(super) use callbacks::{Listener, Notice, Subscription};
 pub(super) use host::{Config, Family, MetricTable};
 pub(super) use range::RangeProfiler;
 pub(super) use sampler::Sampler;
