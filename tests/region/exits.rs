@@ -129,6 +129,22 @@ fn a_handler_that_calls_the_one_before_it_is_not_killed_by_ours() {
 }
 
 #[test]
+fn finished_regions_survive_a_handler_that_gives_sigint_back_to_the_default() {
+    extern "C" fn handler(signal: c_int) {
+        // SAFETY: both calls may be made in a handler.
+        unsafe { (libc::signal(signal, libc::SIG_DFL), libc::raise(signal)) };
+    }
+    let run = run(&[FAULTS], || {
+        // SAFETY: as above.
+        unsafe { nix::sys::signal::signal(Signal::SIGINT, SigHandler::Handler(handler)) }.unwrap();
+        drop(region("work"));
+        raise(Signal::SIGINT).unwrap();
+    });
+    assert_eq!(run.status.signal(), Some(libc::SIGINT));
+    assert_eq!(run.file().regions(), ["work*1"]);
+}
+
+#[test]
 fn an_ignored_sigterm_stays_ignored() {
     let run = run(&[FAULTS], || {
         on_sigterm(SigHandler::SigIgn);

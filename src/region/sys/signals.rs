@@ -25,7 +25,8 @@ static BEHIND: [OnceLock<(c_int, sigaction)>; LAYERS.len()] =
     [const { OnceLock::new() }; LAYERS.len()];
 
 /// Puts our handler in front, unless it is there. An ignored signal is left alone, and so is a
-/// handler for `SIGINT` or `SIGHUP`, after which a program mostly goes on.
+/// handler for `SIGHUP`, after which a program mostly goes on. One for `SIGINT` often ends in the
+/// default action, which runs no exit handler: Python's does.
 pub(in crate::region) fn guard() {
     static IS_BUSY: AtomicBool = AtomicBool::new(false);
     if !IS_BUSY.swap(true, Ordering::Acquire) {
@@ -48,10 +49,7 @@ fn go_in_front(signal: c_int) {
     let layers = || BEHIND.iter().filter_map(OnceLock::get).filter(|(of, _)| *of == signal);
     // Another copy of this library has gone in front of ours, and will call it.
     let is_behind_a_copy = is_marked_fatal(&present) && layers().next().is_some();
-    if is_ours(handler)
-        || is_behind_a_copy
-        || handler == SIG_IGN
-        || !(is_fatal || signal == SIGTERM)
+    if is_ours(handler) || is_behind_a_copy || handler == SIG_IGN || (signal == SIGHUP && !is_fatal)
     {
         return;
     }
