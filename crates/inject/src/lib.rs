@@ -13,13 +13,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use hwcounters::internal::amd;
 use hwcounters::internal::bridge::{self, Call, FAILED};
 
-/// Runs an entry point. A panic must not leave it.
+/// Runs an entry point. A panic must not leave it, and `errno` stays, as it does when a marker has
+/// no tool behind it.
 fn guarded<T>(fallback: T, body: impl FnOnce() -> T) -> T {
-    catch_unwind(AssertUnwindSafe(|| {
+    // SAFETY: it is the calling thread's `errno`, which lasts as long as the thread.
+    let errno = unsafe { *libc::__errno_location() };
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
         bridge::become_the_recorder();
         body()
-    }))
-    .unwrap_or(fallback)
+    }));
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = errno };
+    outcome.unwrap_or(fallback)
 }
 
 fn record(call: Call, key: u64, name: &str) -> u64 {
