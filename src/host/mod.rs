@@ -4,6 +4,7 @@ pub(crate) mod cpu_id;
 pub(crate) mod cpuinfo;
 pub(crate) mod identity;
 pub(crate) mod library;
+pub(crate) mod process;
 pub(crate) mod role;
 #[allow(unsafe_code)]
 pub(crate) mod sys;

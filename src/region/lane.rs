@@ -335,7 +335,7 @@ impl Lane {
                 sys::signals::guard();
                 lane.next_chore_ns = now + CHORE_PERIOD_NS;
             } else if lane.nest() == ROOT {
-                lane.session.saver.save_if_affordable(lane.session);
+                lane.next_chore_ns = lane.session.saver.save_if_affordable(lane.session);
             }
         }
         if now >= self.next_chore_ns {

@@ -18,6 +18,7 @@
 
 pub(crate) mod bridge;
 mod lane;
+pub(crate) mod level;
 mod listeners;
 mod meters;
 mod paths;

@@ -15,14 +15,14 @@ use serde::{Serialize, Serializer};
 
 use super::meters::{Column, Group};
 use super::results::place::{AtomicFile, expand};
-use super::results::{FORMAT, Mark, Origin, Region, Results, Value};
+use super::results::{FORMAT, Mark, Origin, Region, Results, Value, Window};
 use super::session::Session;
 use super::tally::summary::Summary;
 use super::tally::thread::{Sum, width};
-use super::tally::{Node, Row};
-use super::{now_ns, sys, variables, warn};
+use super::tally::{Node, Row, Stretch};
+use super::{now_ns, sys, variables};
 use crate::host::threads::lock;
-use crate::{Error, Host, Plan, Readings, Result};
+use crate::{Error, Host, Kind, Plan, Readings, Result};
 
 const DEFAULT_FOLDER: &str = "hwcounters-results";
 const BUFFER_BYTES: usize = 1 << 15;
@@ -55,14 +55,12 @@ struct Evaluator {
 }
 
 impl Saver {
-    /// Says at once if the file cannot be written.
     pub(super) fn new(
-        host: &Host,
+        file: Result<AtomicFile>,
         origin: Origin,
         columns: Vec<Column>,
         own: Option<&Plan>,
     ) -> Self {
-        let file = prepare(host, &origin).inspect_err(|error| warn(error));
         let (groups, values): (Vec<_>, Vec<_>) =
             columns.into_iter().map(|c| (c.group, c.blank)).unzip();
         let (totals, rows) = (values.clone(), vec![Row::default(); values.len()]);
@@ -87,13 +85,15 @@ impl Saver {
         let _ = self.with_desk(|desk| self.write(desk, session));
     }
 
-    pub(super) fn save_if_affordable(&self, session: &Session) {
-        let _ = self.with_desk(|desk| {
-            match desk.saves < FREE_SAVES || now_ns() >= desk.affordable_from_ns {
-                true => self.write(desk, session),
-                false => Ok(()),
+    /// Tells from when the next is affordable.
+    pub(super) fn save_if_affordable(&self, session: &Session) -> u64 {
+        let from = |desk: &Desk| if desk.saves < FREE_SAVES { 0 } else { desk.affordable_from_ns };
+        self.with_desk(|desk| {
+            if now_ns() >= from(desk) {
+                let _told_at_exit = self.write(desk, session);
             }
-        });
+            from(desk)
+        })
     }
 
     /// A file that could never be written has been reported already.
@@ -116,6 +116,13 @@ impl Saver {
         (!open.is_empty()).then(|| format!("calls that never ended are left out: {named}"))
     }
 
+    fn window(&self, session: &Session, stretch: Stretch) -> Window {
+        let started = self.origin.started.unwrap_or(0.0);
+        let [from, to] = [stretch.from, stretch.to]
+            .map(|ns| started + ns.wrapping_sub(session.started_ns) as i64 as f64 / 1e9);
+        Window { from, to, seconds: stretch.open as f64 / 1e9 }
+    }
+
     fn with_desk<T>(&self, work: impl FnOnce(&mut Desk) -> T) -> T {
         sys::signals::while_blocked(|| work(&mut lock(&self.desk)))
     }
@@ -132,6 +139,7 @@ impl Saver {
             totals: &desk.totals,
             regions: Regions(session, &desk.evaluator),
             marks: Marks(session),
+            notes: Vec::new(),
         };
         let written = file.write(|file| {
             let mut out = Buffered { file, buffer: &mut desk.buffer, outcome: Ok(()) };
@@ -146,7 +154,8 @@ impl Saver {
     }
 }
 
-fn prepare(host: &Host, origin: &Origin) -> Result<AtomicFile> {
+/// Finds out now whether the file can be written.
+pub(super) fn prepare_file(host: &Host, origin: &Origin) -> Result<AtomicFile> {
     let named = variables::OUTPUT.iter().find_map(|name| host.var_path(name));
     let folder = expand(&named.unwrap_or_else(|| DEFAULT_FOLDER.into()), origin);
     let rank = origin.rank.map(|rank| format!("rank{rank}.")).unwrap_or_default();
@@ -188,6 +197,7 @@ impl Desk {
         {
             let is_unmeasured = last_end == 0 && *group == Some(Group::Own);
             total.set(if is_unmeasured { Summary::NONE.measure } else { value.measure() });
+            total.window = value.window;
             if *group == Some(Group::Gauges) {
                 (total.min, total.max) = (value.min, value.max);
             }
@@ -212,6 +222,11 @@ impl Evaluator {
             self.rows.fill(Summary::NONE.to_row());
             sheet.get().inspect(|sheet| sheet.read(&mut self.rows));
             fill(group, &mut self.rows.iter().copied().map(Summary::from_row));
+        }
+        let window = Stretch::of(node).map(|stretch| session.saver.window(session, stretch));
+        for (value, group) in self.values.iter_mut().zip(&self.groups) {
+            let is_shared_counter = *group == Some(Group::Shared) && value.kind == Kind::Counter;
+            value.window = window.filter(|_| is_shared_counter);
         }
     }
 }

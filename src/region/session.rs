@@ -12,12 +12,13 @@ use super::meters::Meters;
 use super::meters::gauges::{self, Gauges};
 use super::meters::shared::{Shared, Ticket};
 use super::ranges::Ranges;
-use super::results::Origin;
-use super::saver::Saver;
+use super::results::{Origin, seconds_since_1970};
+use super::saver::{self, Saver};
 use super::tally::thread::Tally;
 use super::tally::{Node, Tree};
 use super::{now_ns, sys, variables, warn};
 use crate::host::identity::Process;
+use crate::host::process::has_forked_without_exec;
 use crate::host::threads::lock;
 use crate::{Host, Plan, Readings, Result};
 
@@ -104,12 +105,16 @@ impl Session {
     }
 
     fn new(host: &Host, is_child: bool) -> Self {
-        let origin = Origin::here(host);
+        let mut origin = Origin::here(host);
+        let is_forked = is_child || has_forked_without_exec(host) == Some(true);
+        // A cluster's file system can be slow, and its time must not be in the totals.
+        let file = saver::prepare_file(host, &origin).inspect_err(|error| warn(error));
         let Meters { columns, own, mut shared, mut gauges } = Meters::start(host, is_child);
+        let started_ns = now_ns();
+        origin.started = Some(seconds_since_1970());
         let tree = Tree::new();
         shared.iter_mut().for_each(|shared| shared.open_at_start(tree.root));
         gauges.iter_mut().for_each(|gauges| gauges.open(tree.root));
-        let is_forked = is_child || has_forked_without_exec(host);
         Self {
             tree,
             shared: shared.map(Mutex::new),
@@ -117,9 +122,9 @@ impl Session {
             listeners: Listeners::find(host, &origin, is_forked),
             ranges: Ranges::new(),
             spare_ledgers: Mutex::default(),
-            saver: Saver::new(host, origin, columns, own.as_ref()),
+            saver: Saver::new(file, origin, columns, own.as_ref()),
             own,
-            started_ns: now_ns(),
+            started_ns,
             measured_until_ns: AtomicU64::new(0),
             is_exiting: AtomicBool::new(false),
             is_forked,
@@ -232,12 +237,4 @@ impl Session {
             warn(format_args!("warning: {}", troubles.join("; ")));
         }
     }
-}
-
-fn has_forked_without_exec(host: &Host) -> bool {
-    const PF_FORKNOEXEC: u64 = 0x40;
-    let stat = host.read("/proc/self/stat").unwrap_or_default();
-    // The flags are the seventh field after the program's name, which may hold anything.
-    let flags = stat.rsplit(')').next().and_then(|rest| rest.split_whitespace().nth(6));
-    flags.and_then(|flags| flags.parse::<u64>().ok()).is_some_and(|f| f & PF_FORKNOEXEC != 0)
 }

@@ -80,6 +80,17 @@ fn each_thread_counts_its_own_and_they_are_summed() {
     assert_eq!(file.region("work")["threads"], 4);
     file.assert_faults("work", 4000);
     file.assert_faults("main", 0);
+    let seconds = |key| file.region("work")["seconds"][key].as_f64();
+    assert_eq!(seconds("wall"), seconds("max"));
+}
+
+#[test]
+fn threads_that_follow_each_other_add_up_to_the_wall_time() {
+    let run = run(&[FAULTS], || {
+        (0..5).for_each(|_| std::thread::spawn(|| drop(region("work"))).join().unwrap());
+    });
+    let file = run.quietly().file();
+    assert_eq!(file.region("work")["seconds"]["wall"], file.region("work")["seconds"]["total"]);
 }
 
 #[test]

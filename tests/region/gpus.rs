@@ -82,6 +82,12 @@ fn gauges_are_sampled_between_the_ends_and_overlapping_calls_count_energy_once()
     assert!(power["value"].as_f64() > Some(150.0), "{power}");
     assert!((energy["value"].as_f64().unwrap() - 15.3).abs() < 1e-3, "{energy}");
     assert!(energy["scope"] == "device" && energy["instance"].is_string());
+    // The two calls overlap, so the energy covers half of their summed time.
+    let [from, to, open] =
+        ["from", "to", "seconds"].map(|key| energy["window"][key].as_f64().unwrap());
+    let summed = file.region("work")["seconds"]["total"].as_f64().unwrap();
+    assert!((to - from - open).abs() < 1e-6 && (0.45..0.6).contains(&(open / summed)), "{energy}");
+    assert!(from >= file.0["started"].as_f64().unwrap() && power["window"].is_null());
     let is_peak = |event: &Value| event["ph"] == "C" && event["args"]["value"] == 250.0;
     assert!(crate::traces::events(&run.path("trace.json")).iter().any(is_peak));
 }

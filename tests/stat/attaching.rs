@@ -22,8 +22,10 @@ fn total(stat: Child) -> u64 {
 #[test]
 fn a_process_is_counted_from_now_until_it_ends() {
     let folder = Folder::new();
+    // The kernel cuts the name in the middle of a letter.
     let mut target = started(
-        &mut folder.command("env", "ACT pages=9000 say listen pages=1000 thread-pages=2000"),
+        &mut folder
+            .command("env", "ACT name=éééééééé pages=9000 say listen pages=1000 thread-pages=2000"),
     );
     let stat = attached(&folder, &target);
     writeln!(target.stdin.as_ref().unwrap()).unwrap();

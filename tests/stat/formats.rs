@@ -60,6 +60,18 @@ fn the_page_has_plots_and_needs_nothing_else() {
 }
 
 #[test]
+fn a_forgotten_page_name_costs_no_result_file() {
+    let folder = solver();
+    folder.report("--html rank0.json rank1.json").ended(2, &["would write over rank0.json"]);
+    assert_eq!(folder.json("rank0.json")["rank"], 0);
+}
+
+#[test]
+fn a_group_whose_events_were_not_counted_is_named() {
+    solver().report("-g flops_dp .").ended(0, &["lack the events of group FLOPS_DP"]);
+}
+
+#[test]
 fn names_stay_text_in_every_format() {
     let name = "=\"a/b\",<img src=x>&\n\x1b[2J";
     let folder = job(

@@ -145,14 +145,3 @@ fn ctrl_c_reaches_the_command_once() {
     stat.wait().unwrap();
     assert_eq!(folder.read("seen"), "INT\n");
 }
-
-#[test]
-#[ignore = "needs root"]
-fn privileged_a_setuid_program_is_not_counted_as_zero() {
-    let folder = Folder::new();
-    let copy = " sh: cp /bin/true other && chown nobody other && chmod u+s other";
-    run(&mut folder.command("env", copy)).succeeded();
-    let document = folder.stat_json("-e faults ./other");
-    assert_eq!(document["totals"][0]["status"], "not_counted");
-    assert_has(&document["notes"].to_string(), &["setuid"]);
-}

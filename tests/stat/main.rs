@@ -13,6 +13,7 @@ mod regions;
 mod rigs;
 #[path = "../support/mod.rs"]
 mod support;
+mod unseen;
 mod workload;
 
 use std::io::{BufRead, BufReader};

@@ -53,7 +53,7 @@ fn ranks_are_summed_compared_and_derived_from() {
     .report_json(".");
     let solve = region(&report, &["solve"]);
     assert_eq!((&solve["calls"], &solve["ranks"]), (&8.into(), &4.into()));
-    assert_eq!(solve["seconds"], json!({"total": 10.0, "min": 0.25, "max": 3.0}));
+    assert_eq!(solve["seconds"], json!({"total": 10.0, "min": 0.25, "max": 3.0, "wall": 4.0}));
     for values in [&report["totals"], &solve["values"]] {
         let (value, spread) = (count(values, "PAPI_TOT_INS"), &values[0]["spread"]);
         assert_eq!(
@@ -96,6 +96,85 @@ fn sockets_and_devices_count_once_and_gauges_are_averaged() {
         (&65.0.into(), &40.into(), &93.into())
     );
     assert_eq!(trust(named(totals, "L2CacheHit")), (Some(30.0), "estimated", 1.0));
+}
+
+/// Two ranks on one host see one GPU in `solve`, each with its joules and its window.
+fn sharing(views: [(u64, [f64; 3]); 2]) -> Value {
+    job(2, |rank| {
+        let (joules, [from, to, seconds]) = views[rank as usize];
+        let window = json!({"from": 1e9 + from, "to": 1e9 + to, "seconds": seconds});
+        let gpu = json!({"scope": "device", "instance": "0000:01:00.0", "window": window});
+        let values = [with(value("GPU_ENERGY", joules), gpu)];
+        json!({"seconds": 10.0, "regions": [timed(&["solve"], seconds, &values)]})
+    })
+    .report_json(".")
+}
+
+#[test]
+fn a_shared_device_is_exact_only_where_the_ranks_times_prove_it() {
+    let cases = [
+        // One after the other, one inside the other, shifted, and in turns or in step.
+        ([(200, [0.0, 2.0, 2.0]), (300, [5.0, 9.0, 3.0])], (500.0, "exact", 1.0)),
+        ([(800, [0.0, 8.0, 8.0]), (200, [1.0, 7.0, 2.0])], (800.0, "exact", 1.0)),
+        ([(600, [0.0, 6.0, 6.0]), (400, [4.0, 8.0, 4.0])], (600.0, "estimated", 0.75)),
+        ([(400, [0.0, 7.0, 4.0]), (400, [1.0, 8.0, 4.0])], (400.0, "estimated", 0.5)),
+    ];
+    for (views, (joules, status, coverage)) in cases {
+        let report = sharing(views);
+        let solve = region(&report, &["solve"]);
+        assert_eq!(trust(&solve["values"][0]), (Some(joules), status, coverage));
+        assert_eq!(real(&solve["derived"], "Mean GPU power"), 100.0);
+        assert_eq!(report["notes"].to_string().contains("took turns"), status != "exact");
+    }
+}
+
+#[test]
+fn jobs_that_share_a_socket_at_the_same_time_count_it_once() {
+    let energy = with(value("CPU_ENERGY", 50), json!({"scope": "socket"}));
+    let files =
+        |at: u32| json!({"rank": 0, "world_size": 1, "job": at.to_string(), "totals": [energy]});
+    assert_eq!(real(&job(2, files).report_json(".")["totals"], "CPU_ENERGY"), 50.0);
+}
+
+#[test]
+fn a_host_whose_device_was_not_counted_makes_the_sum_an_estimate() {
+    let energy = with(value("GPU_ENERGY", 50), json!({"scope": "device", "unit": "J"}));
+    let unknown = with(value("GPU_ENERGY", Value::Null), json!({"status": "not_counted"}));
+    for lacking in [json!([unknown]), json!([])] {
+        let totals = |rank| if rank < 2 { json!([energy]) } else { lacking.clone() };
+        let report = job(3, |rank| json!({"totals": totals(rank)})).report_json(".");
+        let totals: Vec<_> = each(&report["totals"]).map(trust).collect();
+        assert_eq!(totals, [(Some(50.0), "estimated", 0.5)]);
+    }
+}
+
+#[test]
+fn processes_of_one_rank_that_follow_each_other_add_their_times() {
+    let values = [value("PAPI_TOT_INS", 1_000_000_000)];
+    let report = job(2, |at| {
+        let (started, regions) = (1e9 + 5.0 * f64::from(at), [timed(&["a"], 1.0, &values)]);
+        json!({"rank": 0, "world_size": 1, "started": started, "regions": regions})
+    })
+    .report_json(".");
+    assert_eq!(report["seconds"], 4.0);
+    assert_eq!(real(&region(&report, &["a"])["derived"], "Instruction rate"), 1.0);
+}
+
+#[test]
+fn counters_stat_holds_the_totals_of_its_command_and_of_nothing_else() {
+    let merged = |started: f64| {
+        let folder = job(2, |_| json!({"totals": [value("A", 10)]}));
+        let stat = json!({
+            "tool": "counters-stat", "pid": 1, "rank": null, "started": started, "seconds": 4.0,
+            "totals": [value("A", 25)], "notes": ["it was odd"],
+        });
+        folder.write("stat.json", with(folder.json("rank0.json"), stat).to_string());
+        assert_has(&folder.report(".").out, &["2 ranks and 1 process on 1 host"]);
+        let report = folder.report_json(".");
+        assert_has(&report["notes"].to_string(), &["counters-stat said: it was odd"]);
+        (real(&report["totals"], "A"), report["seconds"].as_f64().unwrap())
+    };
+    assert_eq!([merged(1e9 - 1.0), merged(1e9 - 60.0)], [(25.0, 4.0), (45.0, 6.0)]);
 }
 
 #[test]
@@ -161,6 +240,7 @@ fn a_damaged_file_is_named_and_missing_ranks_are_noted() {
         (count(&report["totals"], "A"), &report["missing_ranks"]),
         (Some(5), &json!([2, 3, 7]))
     );
+    assert_eq!(trust(&report["totals"][0]), (Some(5.0), "estimated", 0.625));
     assert_has(&report["notes"].to_string(), &complaints);
     assert_has(
         &folder.report("--strict .").ended(1, &[]).out,

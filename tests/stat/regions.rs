@@ -34,6 +34,14 @@ fn the_processes_and_passes_of_a_command_are_merged() {
 }
 
 #[test]
+fn a_percent_sign_in_the_temporary_folder_loses_no_region() {
+    let folder = Folder::new();
+    folder.write("a%pb/kept", "");
+    let mut command = folder.command(STAT, &format!("--regions -e faults -- {WORK}"));
+    run(command.env("TMPDIR", folder.path("a%pb"))).ended(0, &["outer  (1 call)"]);
+}
+
+#[test]
 fn a_command_without_regions_is_said_to_have_none() {
     Folder::new().stat("--regions -e faults -- true").ended(0, &["left no regions"]);
 }

@@ -30,6 +30,8 @@ extern "C" fn act_if_asked() {
                 std::thread::scope(|threads| _ = threads.spawn(|| touch_pages(number())))
             }
             "loop" => run_instructions(number() as u64),
+            "burn" => burn(Duration::from_millis(number() as u64)),
+            "name" => nix::sys::prctl::set_name(&std::ffi::CString::new(text).unwrap()).unwrap(),
             "sleep" => std::thread::sleep(Duration::from_millis(number() as u64)),
             "push" => hwcounters::region::push(text),
             "pop" => hwcounters::region::pop().unwrap(),
@@ -41,6 +43,15 @@ extern "C" fn act_if_asked() {
         }
     }
     std::process::exit(0);
+}
+
+/// Takes this much CPU time, in user mode.
+fn burn(time: Duration) {
+    let used = || Duration::from(nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now().unwrap());
+    let until = used() + time;
+    while used() < until {
+        run_instructions(2_000_000);
+    }
 }
 
 #[track_caller]

@@ -20,12 +20,7 @@ pub(crate) fn runtime_is_up() -> bool {
 
 /// Whether the running runtime may be a parent's. Its threads do not survive a `fork`.
 pub(crate) fn may_be_inherited() -> bool {
-    const FORKED_WITHOUT_EXEC: u32 = 0x40;
-    let flags = || {
-        let stat = Host::system().read("/proc/self/stat").ok()?;
-        stat.rsplit_once(')')?.1.split_whitespace().nth(6)?.parse::<u32>().ok()
-    };
-    runtime_is_up() && flags().is_none_or(|flags| flags & FORKED_WITHOUT_EXEC != 0)
+    runtime_is_up() && crate::host::process::has_forked_without_exec(&Host::system()) != Some(false)
 }
 
 /// Set while HIP starts up and once it may have shut down, when it cannot be called.

@@ -3,6 +3,7 @@
 use super::summary::{Entry, Figure, Summary, plain_value};
 use crate::event::measure::{Measure, Number};
 use crate::presets::groups::Group;
+use crate::region::results::Value;
 use crate::{Kind, Scope};
 
 impl Summary {
@@ -24,22 +25,28 @@ pub(in crate::cli) fn figures(
     wall: Measure,
     is_estimate: bool,
 ) -> Vec<Figure> {
-    let value_of = |name: &str| {
+    let find = |name: &str| {
         let mut values = entries.iter().map(|entry| &entry.value);
         let value = values.find(|value| value.name.eq_ignore_ascii_case(name))?;
         // A whole machine's task clock runs while the CPUs are idle too.
         let is_idle_time =
             value.scope == Scope::Machine && name.eq_ignore_ascii_case("OS_TASK_CLOCK");
-        (!is_idle_time).then(|| value.measure())
+        (!is_idle_time).then_some(value)
     };
+    let value_of = |name: &str| find(name).map(Value::measure);
     let mut figures: Vec<Figure> = Vec::new();
     for group in groups {
-        let timeless = group.derive(value_of, None);
-        let timed = group.derive(value_of, wall.number.map(Number::to_f64));
-        for (derived, timeless) in timed.into_iter().zip(timeless) {
-            let (figure, mut measure) = (derived.figure, derived.measure);
-            let is_rate = timeless.measure.number.is_none();
-            measure.estimated |= is_estimate || (is_rate && wall.estimated);
+        for (at, timeless) in group.derive(value_of, None).into_iter().enumerate() {
+            let (figure, mut measure) = (timeless.figure, timeless.measure);
+            if measure.number.is_none() {
+                // A rate. Shared counters say which time they cover, however calls overlapped.
+                let covered = figure.events().map(|name| Some(find(name)?.window?.seconds));
+                let covered = covered.reduce(|a, b| Some(a?.max(b?))).flatten();
+                let seconds = covered.or(wall.number.map(Number::to_f64));
+                measure = group.derive(value_of, seconds)[at].measure;
+                measure.estimated |= covered.is_none() && wall.estimated;
+            }
+            measure.estimated |= is_estimate;
             let value = plain_value(&figure.name, &figure.unit, Kind::Ratio, measure);
             let figure = Figure { value, group: group.name.clone(), formula: figure.text.clone() };
             if !figures.iter().any(|known| known.is_like(&figure)) {

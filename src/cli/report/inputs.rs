@@ -71,8 +71,7 @@ fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
         let entry = entry?;
         let (path, is_hidden) =
             (entry.path(), entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        if !is_hidden && (is_json || path.is_dir()) {
+        if !is_hidden && (is_json(&path) || path.is_dir()) {
             paths.push(path);
         }
     }
@@ -80,6 +79,10 @@ fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
         natural_order(&path.file_name().unwrap_or_default().to_string_lossy())
     });
     Ok(paths)
+}
+
+pub(super) fn is_json(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"))
 }
 
 fn identity(results: &Results) -> Option<(String, u32, Option<u32>, u64)> {

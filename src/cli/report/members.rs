@@ -4,14 +4,34 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::overlap::heaviest_apart;
 use super::words::counted;
-use crate::region::results::Origin;
+use crate::region::results::{Origin, Window};
 
 /// What is kept of a file beside its values.
 pub(super) struct Source {
     pub(super) origin: Origin,
     pub(super) seconds: Option<f64>,
     pub(super) complete: bool,
+}
+
+impl Source {
+    fn life(&self) -> Window {
+        let seconds = self.seconds.unwrap_or(0.0);
+        let known = |started| Window::unbroken(started, seconds);
+        self.origin.started.map_or(Window::at_any_time(seconds), known)
+    }
+
+    /// Whether this is a file of `counters-stat`, whose command had the `other` process in it.
+    fn contains(&self, other: &Self) -> bool {
+        let (ours, theirs, mut life) = (&self.origin, &other.origin, self.life());
+        if ours.passes.is_some() {
+            // Its time is that of one pass.
+            life.to = f64::INFINITY;
+        }
+        let is_peer = ours.rank.is_some() && ours.job == theirs.job && ours.rank != theirs.rank;
+        !is_peer && life.overlaps(&other.life())
+    }
 }
 
 /// A rank with all its processes or, where there is no launcher, one process.
@@ -29,12 +49,15 @@ impl Member {
 }
 
 /// Where one file stands among the others.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Place {
     pub(super) member: u32,
     /// Files of one run were measured at the same time; runs follow each other.
     pub(super) run: u32,
     pub(super) host: u32,
+    pub(super) life: Window,
+    /// Whether a file of `counters-stat` has its totals already.
+    pub(super) is_contained: bool,
 }
 
 #[derive(Debug, Default)]
@@ -45,6 +68,9 @@ pub(super) struct Roster {
     pub(super) places: Vec<Place>,
     pub(super) hosts: usize,
     pub(super) missing_ranks: Vec<u32>,
+    /// How many ranks the jobs had, and how many of those left a file.
+    ranks_wanted: u64,
+    ranks_found: u64,
     pub(super) notes: Vec<String>,
 }
 
@@ -58,7 +84,11 @@ impl Roster {
         let hosts: BTreeSet<_> = sources.iter().map(|source| &source.origin.host).collect();
         let hosts: BTreeMap<_, _> = hosts.into_iter().zip(0..).collect();
         let mut roster = Self { hosts: hosts.len(), ..Self::default() };
-        roster.places = vec![Place::default(); sources.len()];
+        let place = |source: &Source| {
+            let (host, life) = (hosts[&source.origin.host], source.life());
+            Place { member: 0, run: 0, host, life, is_contained: false }
+        };
+        roster.places = sources.iter().map(place).collect();
 
         let mut order: Vec<usize> = (0..sources.len()).collect();
         let job_of = |file: usize| sources[file].origin.rank.map(|_| &sources[file].origin.job);
@@ -83,13 +113,57 @@ impl Roster {
                 roster.members.push(Member { rank, host, pid });
             }
             let member = roster.members.len() as u32 - 1;
-            roster.places[file] = Place { member, run, host: hosts[&origin.host] };
+            roster.places[file] = Place { member, run, ..roster.places[file] };
         }
+        roster.find_contained(sources);
 
         let jobs = order.chunk_by(|a, b| job_of(*a) == job_of(*b));
         jobs.for_each(|files| roster.check_job(files.iter().map(|file| &sources[*file].origin)));
-        roster.check_likeness(sources, run);
+        roster.check_likeness(sources);
         roster
+    }
+
+    /// The share of the ranks that left a file.
+    pub(super) fn attendance(&self) -> f64 {
+        if self.missing_ranks.is_empty() {
+            return 1.0;
+        }
+        (self.ranks_found as f64 / self.ranks_wanted as f64).min(1.0)
+    }
+
+    /// The time that these files' windows took together. Runs add up, and so do windows that
+    /// follow each other on a host; the rest are taken to lie side by side.
+    pub(super) fn elapsed(&self, mut windows: Vec<(u32, Window)>) -> Option<f64> {
+        let seat = |(file, _): &(u32, Window)| {
+            let Place { run, host, .. } = self.places[*file as usize];
+            (run, host)
+        };
+        windows.sort_by_key(seat);
+        let on_host = |windows: &mut [(u32, Window)]| -> f64 {
+            let longest = heaviest_apart(windows, |(_, window)| window.seconds);
+            longest.iter().map(|(_, window)| window.seconds).sum()
+        };
+        let of_run = |windows: &mut [(u32, Window)]| {
+            windows.chunk_by_mut(|a, b| seat(a) == seat(b)).map(on_host).fold(0.0, f64::max)
+        };
+        windows.chunk_by_mut(|a, b| seat(a).0 == seat(b).0).map(of_run).reduce(|a, b| a + b)
+    }
+
+    /// `counters-stat` counts its command's processes, which may have written files of their own.
+    fn find_contained(&mut self, sources: &[Source]) {
+        let (launchers, others): (Vec<_>, Vec<_>) =
+            (0..sources.len()).partition(|file| sources[*file].origin.tool.is_some());
+        let mut by_host: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
+        for file in launchers {
+            by_host.entry(self.places[file].host).or_default().push(file);
+        }
+        for file in others {
+            let mut near = by_host.get(&self.places[file].host).into_iter().flatten();
+            if let Some(&launcher) = near.find(|near| sources[**near].contains(&sources[file])) {
+                self.places[file].is_contained = true;
+                self.places[launcher].run = self.places[file].run;
+            }
+        }
     }
 
     /// `files` come in the order of their ranks.
@@ -98,6 +172,8 @@ impl Roster {
         let Some(highest) = present.last() else { return };
         let stated = files.clone().filter_map(|origin| origin.world_size).max();
         let size = stated.unwrap_or(0).max(highest.saturating_add(1)).min(MAX_RANKS);
+        self.ranks_wanted += u64::from(size);
+        self.ranks_found += present.chunk_by(|a, b| a == b).count() as u64;
         let is_missing = |rank: &u32| present.binary_search(rank).is_err();
         let missing: Vec<_> = (0..size).filter(is_missing).take(MOST_MISSING_LISTED).collect();
         if !missing.is_empty() {
@@ -116,7 +192,8 @@ impl Roster {
         }
     }
 
-    fn check_likeness(&mut self, sources: &[Source], runs: u32) {
+    fn check_likeness(&mut self, sources: &[Source]) {
+        let runs = self.places.iter().map(|place| place.run).collect::<BTreeSet<_>>().len();
         if runs > 1 {
             self.notes.push(format!(
                 "the files come from {runs} separate runs, which are added together"
@@ -135,6 +212,38 @@ impl Roster {
                 counted(cut_short as u64, "process", "processes")
             ));
         }
+    }
+}
+
+/// The files that have one region, or totals.
+pub(super) struct Company<'a> {
+    pub(super) roster: &'a Roster,
+    /// In order, each with its wall time there.
+    files: &'a [(u32, Option<f64>)],
+    pub(super) members: usize,
+    pub(super) hosts: usize,
+}
+
+impl<'a> Company<'a> {
+    pub(super) fn new(roster: &'a Roster, files: &'a [(u32, Option<f64>)]) -> Self {
+        let distinct = |part: fn(&Place) -> u32| {
+            let places = files.iter().map(|(file, _)| &roster.places[*file as usize]);
+            places.map(part).collect::<BTreeSet<_>>().len()
+        };
+        let (members, hosts) = (distinct(|place| place.member), distinct(|place| place.host));
+        Self { roster, files, members, hosts }
+    }
+
+    pub(super) fn wall(&self) -> Option<f64> {
+        let timed = self.files.iter().filter(|(_, wall)| wall.is_some());
+        self.roster.elapsed(timed.map(|(file, _)| (*file, self.window(*file))).collect())
+    }
+
+    /// The file's wall time here, somewhere in its process's life.
+    pub(super) fn window(&self, file: u32) -> Window {
+        let at = self.files.binary_search_by_key(&file, |(file, _)| *file);
+        let seconds = at.ok().and_then(|at| self.files[at].1).unwrap_or(0.0);
+        Window { seconds, ..self.roster.places[file as usize].life }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Merging result files one at a time, keeping only their numbers.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-use super::members::{Roster, Source};
+use super::members::{Company, Roster, Source};
 use super::series::{Instances, Series};
 use super::summary::{Entry, Node, Summary, time_value};
 use crate::event::measure::{Measure, Number};
@@ -42,6 +42,7 @@ struct Draft {
     children: Vec<usize>,
     calls: u64,
     threads: Option<u64>,
+    /// Whether threads shared its time, so that how long it took is not known for sure.
     is_threaded: bool,
     section: Section,
 }
@@ -77,7 +78,7 @@ impl Merger {
 
     pub(super) fn finish(mut self) -> (Summary, Roster) {
         let roster = Roster::new(&self.sources);
-        let Merged { time, wall, values, .. } = self.merge_totals().finish(&roster);
+        let Merged { time, wall, values, .. } = self.merge_totals(&roster).finish(&roster);
         let marks = self.marks.into_iter().map(|(path, calls)| Mark { path, calls });
         let summary = Summary {
             seconds: wall,
@@ -90,16 +91,10 @@ impl Merger {
         (summary, roster)
     }
 
-    /// `counters-stat` counts its command's processes, which may have written files of their own.
-    fn merge_totals(&mut self) -> Section {
-        fn seat(source: &Source) -> (&str, Option<u32>, Option<&str>) {
-            (&source.origin.host, source.origin.rank, source.origin.job.as_deref())
-        }
-        let is_launcher = |source: &&Source| source.origin.tool.is_some();
-        let launched: HashSet<_> = self.sources.iter().filter(is_launcher).map(seat).collect();
+    fn merge_totals(&mut self, roster: &Roster) -> Section {
         let mut section = Section::default();
         for ((source, totals), file) in self.sources.iter().zip(&self.totals).zip(0..) {
-            if is_launcher(&source) || !launched.contains(&seat(source)) {
+            if !roster.places[file as usize].is_contained {
                 let time = source.seconds.map(time_value);
                 section.add(file, source.seconds, time, totals, &mut self.instances);
             }
@@ -145,20 +140,13 @@ impl Section {
     }
 
     fn finish(self, roster: &Roster) -> Merged {
-        let place = |file: u32| roster.places[file as usize];
-        let members: HashSet<_> = self.files.iter().map(|(file, _)| place(*file).member).collect();
-        // A run lasts as long as its slowest process.
-        let mut runs: BTreeMap<u32, f64> = BTreeMap::new();
-        for (file, wall) in self.files.iter().filter_map(|(file, wall)| Some((*file, (*wall)?))) {
-            let longest = runs.entry(place(file).run).or_default();
-            *longest = longest.max(wall);
-        }
-        let finish = |series: Series| series.finish(roster, members.len());
+        let company = Company::new(roster, &self.files);
+        let finish = |series: Series| series.finish(&company);
         Merged {
-            members: members.len(),
-            wall: runs.into_values().reduce(|a, b| a + b),
+            members: company.members,
+            wall: company.wall(),
             time: self.time.map(finish),
-            values: self.values.into_iter().map(finish).collect(),
+            values: Series::without_blanks(self.values).into_iter().map(finish).collect(),
         }
     }
 }
@@ -197,9 +185,11 @@ impl Draft {
         self.path = path;
         self.calls = self.calls.saturating_add(calls);
         self.threads = self.threads.into_iter().chain(threads).reduce(u64::saturating_add);
-        self.is_threaded |= threads > Some(1);
-        let wall = seconds.map(|seconds| seconds.total / threads.unwrap_or(1).max(1) as f64);
-        let time = seconds.map(|Seconds { total, min, max }| Value {
+        let evenly = |total: f64| total / threads.unwrap_or(1).max(1) as f64;
+        let wall = seconds.map(|seconds| seconds.wall.unwrap_or(evenly(seconds.total)));
+        // Sums of the same times in another order differ in their last digits.
+        self.is_threaded |= wall < seconds.map(|seconds| seconds.total * (1.0 - 1e-9));
+        let time = seconds.map(|Seconds { total, min, max, .. }| Value {
             min: Some(Number::Real(min)),
             max: Some(Number::Real(max)),
             ..time_value(total)
@@ -211,7 +201,7 @@ impl Draft {
         let Merged { members, wall, time, values } = self.section.finish(roster);
         let seconds = |Entry { value, .. }: &Entry| {
             let (total, min, max) = (value.value?, value.min?, value.max?);
-            Some(Seconds { total: total.to_f64(), min: min.to_f64(), max: max.to_f64() })
+            Some(Seconds { total: total.to_f64(), min: min.to_f64(), max: max.to_f64(), wall })
         };
         let measure = |wall| Measure::new(Number::Real(wall), 1.0, self.is_threaded);
         Node {

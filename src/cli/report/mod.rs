@@ -5,6 +5,7 @@ mod html;
 mod inputs;
 mod members;
 mod merge;
+mod overlap;
 pub(super) mod rows;
 mod series;
 mod summary;
@@ -13,14 +14,16 @@ mod tests;
 pub(super) mod text;
 pub(super) mod words;
 
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use serde::Serialize;
 
 use super::shell::{self, Failure};
 use crate::Registry;
+use crate::event::measure::Measure;
 use crate::presets::groups::Group;
 use crate::region::results::place::AtomicFile;
 use crate::region::results::{FORMAT, Origin};
@@ -87,8 +90,11 @@ fn report(arguments: Arguments) -> Result<ExitCode, Failure> {
         named if named.is_empty() => Registry::global().groups()?,
         named => named,
     };
-    let page = arguments.html.as_deref().map(AtomicFile::prepare).transpose()?;
-    let report = Report::read(&arguments.paths, &groups)?;
+    let page = arguments.html.as_deref().map(prepare_page).transpose()?;
+    let mut report = Report::read(&arguments.paths, &groups)?;
+    if !arguments.groups.is_empty() {
+        report.note_idle_groups(&groups);
+    }
     if let Some(page) = &page {
         page.write(|file| file.write_all(html::page(&report).as_bytes())).map_err(|cause| {
             Failure::Failed(format!("cannot write {}: {cause}", page.path().display()))
@@ -111,6 +117,15 @@ fn report(arguments: Arguments) -> Result<ExitCode, Failure> {
     Ok(ExitCode::from(u8::from(arguments.strict && is_flawed)))
 }
 
+/// `--html *.json` would write the page over the first rank's results.
+fn prepare_page(file: &Path) -> Result<AtomicFile, Failure> {
+    if inputs::is_json(file) {
+        let (file, cure) = (file.display(), "name the page first, as in `--html report.html`");
+        return Err(Failure::Usage(format!("--html would write over {file}; {cure}")));
+    }
+    Ok(AtomicFile::prepare(file)?)
+}
+
 /// The groups in lists as they are typed after `-g`.
 pub(super) fn named_groups(lists: &[String]) -> crate::Result<Vec<&'static Group>> {
     let names = lists.iter().flat_map(|list| crate::event::name::split_list(list));
@@ -122,8 +137,10 @@ impl Report {
         let (mut merger, mut notes) = (Merger::default(), Vec::new());
         let (mut files, mut damaged_files, mut several_passes) = (0, 0, false);
         let mut first: Option<Origin> = None;
+        let mut of_runs = BTreeSet::new();
         inputs::read(paths, |outcome| match outcome {
-            Ok(results) => {
+            Ok(mut results) => {
+                of_runs.extend(results.notes.drain(..));
                 files += 1;
                 several_passes |= results.origin.passes > Some(1);
                 first.get_or_insert_with(|| results.origin.clone());
@@ -142,7 +159,9 @@ impl Report {
         };
         let (mut summary, roster) = merger.finish();
         summary.derive(groups, several_passes);
-        summary.notes = [notes, roster.notes].concat();
+        notes.extend(roster.notes.into_iter().chain(summary.caveat()));
+        notes.extend(of_runs.iter().map(|note| format!("counters-stat said: {note}")));
+        summary.notes = notes;
         Ok(Self {
             format: FORMAT,
             tool: TOOL,
@@ -157,19 +176,33 @@ impl Report {
         })
     }
 
-    /// What one member is called, and what several are.
-    fn member_words(&self) -> (&'static str, &'static str) {
-        let has_ranks = self.ranks.iter().any(|member| member.rank.is_some());
-        if has_ranks { ("rank", "ranks") } else { ("process", "processes") }
+    fn note_idle_groups(&mut self, groups: &[&Group]) {
+        let summary = &mut self.summary;
+        for group in groups {
+            let sections = summary.regions.iter().map(|node| &node.values).chain([&summary.totals]);
+            let mut figures =
+                sections.map(|all| figures(&[group], all, Measure::NOT_COUNTED, false));
+            if figures.all(|figures| figures.is_empty()) {
+                let name = &group.name;
+                summary.notes.push(format!(
+                    "the files lack the events of group {name}; count them with `counters-stat -g {name}`"
+                ));
+            }
+        }
+    }
+
+    /// `4 ranks`, `1 process`, or both.
+    fn membership(&self) -> String {
+        let ranks = self.ranks.iter().filter(|member| member.rank.is_some()).count();
+        let kinds = [(ranks, "rank", "ranks"), (self.ranks.len() - ranks, "process", "processes")];
+        let present = kinds.into_iter().filter(|(count, ..)| *count > 0);
+        let words = present.map(|(count, one, many)| counted(count as u64, one, many));
+        words.collect::<Vec<_>>().join(" and ")
     }
 
     fn heading(&self) -> String {
-        let (one, many) = self.member_words();
-        let mut facts = vec![format!(
-            "{} on {}",
-            counted(self.ranks.len() as u64, one, many),
-            counted(self.hosts as u64, "host", "hosts")
-        )];
+        let hosts = counted(self.hosts as u64, "host", "hosts");
+        let mut facts = vec![format!("{} on {hosts}", self.membership())];
         let missing = self.missing_ranks.len();
         facts.extend((missing > 0).then(|| format!("{missing} missing")));
         let damaged = self.damaged_files as u64;

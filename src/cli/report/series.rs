@@ -1,12 +1,13 @@
 //! One event's values from many files, and how they combine.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 
-use super::members::{Place, Roster};
+use super::members::{Company, Place, Roster};
+use super::overlap::{heaviest_apart, least_share};
 use super::summary::{Entry, Share, Spread};
 use crate::event::measure::{Measure, Number};
-use crate::region::results::Value;
+use crate::region::results::{Value, Window};
 use crate::{Kind, Scope};
 
 /// Numbers the instances of shared hardware, so that each value need not keep a string.
@@ -20,6 +21,7 @@ struct Cell {
     instance: Option<NonZeroU32>,
     estimated: bool,
     number: Option<Number>,
+    window: Option<Box<Window>>,
 }
 
 pub(super) struct Series {
@@ -32,7 +34,7 @@ pub(super) struct Series {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
     Own { member: u32 },
-    Shared { run: u32, host: u32, instance: NonZeroU32 },
+    Shared { host: u32, instance: NonZeroU32 },
 }
 
 impl Instances {
@@ -61,7 +63,8 @@ impl Series {
         }
         let Measure { number, coverage, estimated } = value.measure();
         let instance = (value.scope > Scope::Process).then(|| instances.number(&value.instance));
-        self.cells.push(Cell { file, instance, estimated, number });
+        let window = value.window.map(Box::new);
+        self.cells.push(Cell { file, instance, estimated, number, window });
         let model = &mut self.model;
         if number.is_some() {
             model.coverage = model.coverage.min(coverage.max(0.0));
@@ -72,55 +75,101 @@ impl Series {
         model.max = model.max.into_iter().chain(value.max).max_by(compare);
     }
 
-    /// `members` is how many have the region. Any of them without a value makes the result partial.
-    pub(super) fn finish(self, roster: &Roster, members: usize) -> Entry {
-        let Self { mut model, mut cells } = self;
+    /// A rank that could not resolve an event knows neither its kind nor its unit. Its blanks
+    /// belong with the others' values.
+    pub(super) fn without_blanks(all: Vec<Self>) -> Vec<Self> {
+        let name = |series: &Self| series.model.name.to_ascii_lowercase();
+        let is_blank = |series: &Self| series.cells.iter().all(|cell| cell.number.is_none());
+        let valued: HashSet<_> = all.iter().filter(|series| !is_blank(series)).map(name).collect();
+        let (blanks, mut kept): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|series| is_blank(series) && valued.contains(&name(series)));
+        let positions: HashMap<_, _> = kept.iter().map(name).zip(0..).collect();
+        for mut blank in blanks {
+            let at: usize = positions[&name(&blank)];
+            kept[at].cells.append(&mut blank.cells);
+        }
+        kept
+    }
+
+    /// Any of the company without a value makes the result partial, as does a missing rank.
+    pub(super) fn finish(self, company: &Company<'_>) -> Entry {
+        let (Self { mut model, mut cells }, roster) = (self, company.roster);
         let place = |cell: &Cell| roster.places[cell.file as usize];
         let key = |cell: &Cell| match (place(cell), cell.instance) {
-            (Place { run, host, .. }, Some(instance)) => Key::Shared { run, host, instance },
+            (Place { host, .. }, Some(instance)) => Key::Shared { host, instance },
             (Place { member, .. }, None) => Key::Own { member },
         };
         cells.sort_by_key(|cell| (key(cell), place(cell).member));
         let is_counter = model.kind == Kind::Counter;
 
-        let (mut shares, mut estimated) = (Vec::new(), false);
-        let (mut wanted, mut counted) = (0, 0);
+        let (mut shares, mut used) = (Vec::new(), Vec::new());
+        let (mut wanted, mut counted, mut is_lower_bound) = (0, 0.0, false);
+        let mut estimated = cells.iter().any(|cell| cell.estimated);
         for same in cells.chunk_by(|a, b| key(a) == key(b)) {
-            let valued = same.iter().filter_map(|cell| Some((cell, cell.number?)));
             let is_shared = same[0].instance.is_some();
-            let (parts, found) = (same.len(), valued.clone().count());
-            // One view of shared hardware is enough.
-            wanted += if is_shared { 1 } else { parts };
-            counted += if is_shared { found.min(1) } else { found };
-            let Some((largest, most)) = valued.clone().max_by(|a, b| compare(&a.1, &b.1)) else {
+            wanted += if is_shared { 1 } else { same.len() };
+            let mut parts: Vec<_> = same.iter().filter(|cell| cell.number.is_some()).collect();
+            if parts.is_empty() {
                 continue;
-            };
-            let share = if is_shared && is_counter {
-                // Each process saw the same activity, and the one that watched longest saw most.
-                estimated |= largest.estimated;
-                most
+            }
+            counted += if is_shared && is_counter {
+                let share = keep_views_apart(&mut parts, same, company);
+                is_lower_bound |= share < 1.0;
+                share
+            } else if is_shared {
+                1.0
             } else {
-                estimated |= valued.clone().any(|(cell, _)| cell.estimated);
-                total(valued.map(|(_, number)| number), is_counter)
+                parts.len() as f64
             };
-            shares.push((place(if is_shared { &same[0] } else { largest }).member, share));
+            // The true mean would weigh each part by its time or its denominator.
+            estimated |= !is_counter && parts.iter().any(|part| part.number != parts[0].number);
+            let numbers = parts.iter().filter_map(|cell| cell.number);
+            shares.push((place(&same[0]).member, total(numbers, is_counter)));
+            used.append(&mut parts);
         }
 
-        // A rank that never asked for shared hardware leaves it to another on its node.
-        if model.scope <= Scope::Process {
-            wanted += members.saturating_sub(cells.chunk_by(|a, b| key(a) == key(b)).count());
-        }
-        // The true ratio of the whole would weigh each part by a denominator that is not known.
-        estimated |= counted < wanted || (model.kind == Kind::Ratio && shares.len() > 1);
-        let coverage = model.coverage * counted as f64 / wanted.max(1) as f64;
+        wanted += if model.scope <= Scope::Process {
+            company.members.saturating_sub(cells.chunk_by(|a, b| key(a) == key(b)).count())
+        } else {
+            // A rank that never asked for shared hardware leaves it to another on its node.
+            let hosts: HashSet<_> = cells.iter().map(|cell| place(cell).host).collect();
+            company.hosts.saturating_sub(hosts.len())
+        };
+        let share = counted / wanted.max(1) as f64 * roster.attendance();
+        estimated |= share < 1.0 || (model.kind == Kind::Ratio && shares.len() > 1);
         shares.sort_by_key(|(member, _)| *member);
         let whole = total(shares.iter().map(|(_, share)| *share), is_counter);
-        model.set(match counted {
-            0 => Measure::NOT_COUNTED,
-            _ => Measure::new(whole, coverage, estimated),
+        model.set(match shares.is_empty() {
+            true => Measure::NOT_COUNTED,
+            false => Measure::new(whole, model.coverage * share, estimated),
         });
-        Entry { value: model, spread: spread(&shares, is_counter, roster) }
+        model.window = joint_window(&used, roster);
+        Entry { value: model, spread: spread(&shares, is_counter, roster), is_lower_bound }
     }
+}
+
+/// Of the `valued` views of one piece of hardware, keeps those that saw most and cannot have seen
+/// the same activity. Gives the least share that they have of the time that `all` were open.
+fn keep_views_apart(valued: &mut Vec<&Cell>, all: &[Cell], company: &Company<'_>) -> f64 {
+    let window =
+        |cell: &Cell| cell.window.as_deref().copied().unwrap_or_else(|| company.window(cell.file));
+    let mut views: Vec<_> = valued.iter().map(|cell| (*cell, window(cell))).collect();
+    let kept = heaviest_apart(&mut views, |(cell, _)| cell.number.map_or(0.0, Number::to_f64));
+    *valued = kept.iter().map(|(cell, _)| *cell).collect();
+    if kept.len() == all.len() {
+        return 1.0;
+    }
+    let seconds = kept.iter().map(|(_, window)| window.seconds).sum();
+    least_share(seconds, all.iter().map(window).collect())
+}
+
+/// `None` unless each has one.
+fn joint_window(cells: &[&Cell], roster: &Roster) -> Option<Window> {
+    let windows = cells.iter().map(|cell| Some((cell.file, **cell.window.as_ref()?)));
+    let windows: Vec<_> = windows.collect::<Option<_>>()?;
+    let from = windows.iter().map(|(_, window)| window.from).reduce(f64::min)?;
+    let to = windows.iter().map(|(_, window)| window.to).reduce(f64::max)?;
+    Some(Window { from, to, seconds: roster.elapsed(windows)? })
 }
 
 fn compare(a: &Number, b: &Number) -> std::cmp::Ordering {

@@ -1,5 +1,7 @@
 //! Merged results. As JSON they have the keys of a result file, and more.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::event::measure::{Measure, Number};
@@ -53,11 +55,14 @@ pub(in crate::cli) struct Entry {
     pub(in crate::cli) value: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(in crate::cli) spread: Option<Spread>,
+    /// Whether processes that share the hardware may have seen more between them.
+    #[serde(skip)]
+    pub(super) is_lower_bound: bool,
 }
 
 impl From<Value> for Entry {
     fn from(value: Value) -> Self {
-        Self { value, spread: None }
+        Self { value, spread: None, is_lower_bound: false }
     }
 }
 
@@ -130,6 +135,16 @@ pub(super) struct Branch<'a> {
 }
 
 impl Summary {
+    /// A note on the values that may be too low because processes share the hardware.
+    pub(in crate::cli) fn caveat(&self) -> Option<String> {
+        let entries = self.totals.iter().chain(self.regions.iter().flat_map(|node| &node.values));
+        let low = entries.filter(|entry| entry.is_lower_bound).map(|entry| &*entry.value.name);
+        let names = Vec::from_iter(low.collect::<BTreeSet<_>>()).join(", ");
+        (!names.is_empty()).then(|| format!(
+            "where processes shared a socket or device, an estimate of {names} is the most that one of them saw: right if they ran in step, and too low if they took turns, when it has only its coverage of the time"
+        ))
+    }
+
     pub(super) fn branches(&self) -> Vec<Branch<'_>> {
         let mut branches = Vec::new();
         let mut previous: &[String] = &[];

@@ -29,7 +29,7 @@ proptest! {
     #[test]
     fn own_counters_add_up_to_the_bit_in_any_order(ranks in ranks()) {
         let counts = || ranks.iter().map(|rank| rank.2);
-        let Entry { value, spread } = merged(&ranks, (0..ranks.len()).rev(), Scope::Thread);
+        let Entry { value, spread, .. } = merged(&ranks, (0..ranks.len()).rev(), Scope::Thread);
         prop_assert_eq!(value.measure(), Measure::exact(Number::Whole(counts().sum())));
         let spread = spread.unwrap();
         prop_assert_eq!(Some(spread.min), counts().min().map(Number::Whole));
@@ -44,7 +44,7 @@ proptest! {
             let seen = &mut largest[usize::from(host)][usize::from(device)];
             *seen = count.max(*seen);
         }
-        let expected = Measure::exact(Number::Whole(largest.as_flattened().iter().sum()));
-        prop_assert_eq!(merged(&ranks, 0..ranks.len(), Scope::Device).value.measure(), expected);
+        let expected = Some(Number::Whole(largest.as_flattened().iter().sum()));
+        prop_assert_eq!(merged(&ranks, 0..ranks.len(), Scope::Device).value.value, expected);
     }
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use nix::fcntl::{FallocateFlags, fallocate};
 
-use crate::region::results::Results;
+use crate::region::results::{Results, place};
 use crate::region::trace::Trace;
 use crate::region::variables;
 use crate::{Error, Host, Result};
@@ -56,7 +56,7 @@ impl Launch {
         let events = if inside.events.is_empty() { "none".into() } else { inside.events.join(",") };
         launch.set(variables::EVENTS[0], events);
         launch.set(variables::MULTIPLEX[0], u8::from(inside.multiplex).to_string());
-        launch.set(variables::OUTPUT[0], &folder);
+        launch.set(variables::OUTPUT[0], place::as_pattern(&folder));
         if inside.trace {
             let path = folder.join("trace");
             launch.spool = Some(BufReader::new(File::create_new(&path).map_err(failed)?));
@@ -87,16 +87,30 @@ impl Launch {
         if inside.markers {
             self.set(variables::MARKERS, "1");
             self.set(crate::markers::NVTX_INJECTION, &inject);
-            // The loader splits LD_PRELOAD at spaces, which the installation's path may have.
-            let link = self.folder.join(PRELOAD);
-            std::os::unix::fs::symlink(libraries.join(PRELOAD), &link).map_err(|cause| {
-                Error::system(format!("cannot make {}", link.display()), &cause)
-            })?;
-            self.append(host, "LD_PRELOAD", link);
+            let preload = self.preloadable(libraries.join(PRELOAD))?;
+            self.append(host, "LD_PRELOAD", preload);
             // Or a program built with AddressSanitizer refuses to start beside a preloaded library.
             self.append(host, "ASAN_OPTIONS", "verify_asan_link_order=0");
         }
         Ok(())
+    }
+
+    /// The loader splits `LD_PRELOAD` at spaces and colons. A link is the second choice, since a
+    /// process that outlives the command would find it gone.
+    fn preloadable(&self, library: PathBuf) -> Result<PathBuf> {
+        let is_whole = |path: &Path| !path.to_string_lossy().contains([' ', ':']);
+        let link = self.folder.join(PRELOAD);
+        if is_whole(&library) {
+            return Ok(library);
+        }
+        if !is_whole(&link) {
+            let problem = format!("the loader cannot preload {}", library.display());
+            return Err(Error::unavailable(problem)
+                .with_remedy("set TMPDIR to a folder with no space or colon in its path"));
+        }
+        std::os::unix::fs::symlink(library, &link)
+            .map_err(|cause| Error::system(format!("cannot make {}", link.display()), &cause))?;
+        Ok(link)
     }
 
     fn append(&mut self, host: &Host, name: &'static str, item: impl Into<OsString>) {

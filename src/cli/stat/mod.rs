@@ -13,6 +13,7 @@ mod subject;
 #[allow(unsafe_code)]
 mod sys;
 mod tally;
+mod witness;
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -45,7 +46,7 @@ pub fn main() -> ExitCode {
 }
 
 fn stat(arguments: &Arguments) -> Result<ExitStatus, Failure> {
-    let mut origin = origin(arguments);
+    let origin = origin(arguments);
     // Opening a named pipe waits for its reader, and Ctrl-C must still work then.
     let mut output = Output::open(arguments, &origin)?;
     let signals = Signals::take_over();
@@ -56,13 +57,15 @@ fn stat(arguments: &Arguments) -> Result<ExitStatus, Failure> {
     schedule.notes.drain(..).for_each(|note| output.note(note));
     let trace =
         arguments.trace.as_deref().map(|pattern| begin_trace(pattern, &origin)).transpose()?;
-    origin.started = Origin::here(Registry::global().host()).started;
     let (planner, groups, origin) = (&planner, &schedule.groups[..], &origin);
     let mut session =
         Session { arguments, planner, groups, origin, signals, output, trace, epoch: None };
 
     let (tally, status) = run_passes(&mut session, &mut schedule.passes)?;
-    if let Some(mut document) = tally.finish(origin.clone(), &schedule.passes, status) {
+    let started = session.epoch.map(|(_, since_1970)| since_1970);
+    if let Some(mut document) =
+        tally.finish(Origin { started, ..origin.clone() }, &schedule.passes, status)
+    {
         if !arguments.counts_command() {
             (document.user_seconds, document.system_seconds) = (None, None);
         }
@@ -135,6 +138,9 @@ fn run_passes(
         match session.run(pass) {
             Ok(outcome) => {
                 status = outcome.ending.status;
+                if at > 0 && at + 1 == count && !status.success() {
+                    session.output.note(format!("the last pass failed ({status}), so it may have done less work than the others"));
+                }
                 tally.add(outcome);
             }
             // The earlier passes' results are still worth having.

@@ -9,13 +9,14 @@ use super::meter::{Interval, Meter};
 use super::output::{Output, Step};
 use super::passes::{Pass, Planner};
 use super::subject::{self, Ending, Signals, Subject};
+use super::witness::Witness;
 use crate::cli::report::{self, Entry, Merger, Summary};
 use crate::cli::shell::{self, Failure};
 use crate::event::measure::{Measure, Number};
 use crate::presets::groups::Group;
-use crate::region::results::{Origin, Value};
+use crate::region::results::{Origin, Value, Window, seconds_since_1970};
 use crate::region::trace::Trace;
-use crate::{EventSet, Kind, Scope, Target};
+use crate::{EventSet, Kind, Scope};
 
 const FOREVER: Duration = Duration::from_secs(86_400);
 
@@ -28,8 +29,8 @@ pub(super) struct Session<'a> {
     pub(super) signals: Signals,
     pub(super) output: Output,
     pub(super) trace: Option<Trace>,
-    /// When the first pass began to count.
-    pub(super) epoch: Option<Instant>,
+    /// When the first pass began to count, also in seconds since 1970.
+    pub(super) epoch: Option<(Instant, f64)>,
 }
 
 pub(super) struct Outcome {
@@ -38,20 +39,11 @@ pub(super) struct Outcome {
     pub(super) summary: Option<Summary>,
 }
 
-/// Counts page faults, which every program has. The kernel gives no other sign when it drops a
-/// command's counters at `exec`: they just read 0.
-struct Witness(EventSet);
-
-impl Witness {
-    fn start(target: Target) -> Option<Self> {
-        let builder = EventSet::builder().event("page-faults").target(target);
-        let mut set = (target == Target::Launched).then(|| builder.build())?.ok()?;
-        set.start().ok().map(|()| Self(set))
-    }
-
-    fn saw_nothing(mut self) -> bool {
-        self.0.stop().is_ok_and(|readings| readings[0].count() == Some(0))
-    }
+/// What follows one pass as it runs.
+struct Watch {
+    meter: Option<Meter>,
+    witness: Option<Witness>,
+    inside: Option<Launch>,
 }
 
 /// A deadline that recurs without drifting.
@@ -77,20 +69,21 @@ impl Beat {
 impl Session<'_> {
     pub(super) fn run(&mut self, pass: &mut Pass) -> Result<Outcome, Failure> {
         let arguments = self.arguments;
-        let mut inside = self.planner.prepare_inside(pass)?;
+        let inside = self.planner.prepare_inside(pass)?;
         let set = self.planner.open(pass)?;
         let witness = Witness::start(arguments.target());
+        witness.iter().flat_map(Witness::older_children).for_each(|note| self.output.note(note));
         let settings = |set: &EventSet| {
             let options = set.plan().options();
             self.step_period()
                 .map(|_| EventSet::builder().target(options.target).domain(options.domain))
         };
-        let mut meter = set
+        let meter = set
             .map(|set| (settings(&set), set))
             .map(|(settings, set)| Meter::start(set, settings))
             .transpose()?;
-        let began = Instant::now();
-        self.epoch.get_or_insert(began);
+        let (began, started) = (Instant::now(), seconds_since_1970());
+        self.epoch.get_or_insert((began, started));
 
         let subject = match (&arguments.command[..], arguments.pid) {
             ([], Some(process)) => Subject::Process(process),
@@ -105,29 +98,46 @@ impl Session<'_> {
                 }
             },
         };
-        let ending = self.follow(&subject, began, &mut meter, &mut inside)?;
+        let mut watch = Watch { meter, witness, inside };
+        let ending = self.follow(&subject, began, &mut watch)?;
         let seconds = began.elapsed().as_secs_f64();
 
-        let mut last = None;
-        if let Some(meter) = meter.as_mut().filter(|_| self.step_period().is_some()) {
-            self.note_failure(meter.sample());
-            last = meter.interval();
+        let mut outside = self.stop(&mut watch, ending)?;
+        let is_shared =
+            |value: &&mut Value| value.scope > Scope::Process && value.kind == Kind::Counter;
+        for value in outside.iter_mut().filter(is_shared) {
+            value.window = Some(Window::unbroken(started, seconds));
         }
-        let (mut outside, stopped) = meter.map_or((Vec::new(), Ok(())), Meter::stop);
-        self.note_failure(stopped);
-        if witness.is_some_and(Witness::saw_nothing) {
-            let own = outside.iter_mut().filter(|value| value.scope <= Scope::Process);
-            own.for_each(|value| value.set(Measure::NOT_COUNTED));
-            self.output.note("the kernel takes counters away from a program that is setuid, has capabilities or cannot be read; run counters-stat as the user that it runs as, or use -a".to_owned());
-        }
-        self.write_step(last)?;
-        self.keep_trace(&mut inside);
-
-        let mut summary = inside.map(|inside| self.collect(&inside)).unwrap_or_default();
+        self.keep_trace(&mut watch.inside);
+        let mut summary = watch.inside.map(|inside| self.collect(&inside)).unwrap_or_default();
         summary.totals = self.totals(pass, outside, &summary.totals);
         (summary.seconds, summary.time) = (Some(seconds), None);
         summary.derive(self.groups, false);
         Ok(Outcome { ending, summary: Some(summary) })
+    }
+
+    /// Writes the last interval, and gives the totals of our own set.
+    fn stop(&mut self, watch: &mut Watch, ending: Ending) -> Result<Vec<Value>, Failure> {
+        let mut last = None;
+        if let Some(meter) = watch.meter.as_mut().filter(|_| self.step_period().is_some()) {
+            self.note_failure(meter.sample());
+            last = meter.interval();
+        }
+        let (mut totals, stopped) = watch.meter.take().map_or((Vec::new(), Ok(())), Meter::stop);
+        self.note_failure(stopped);
+        self.write_step(last, &mut watch.witness)?;
+        let Some(witness) = &mut watch.witness else { return Ok(totals) };
+        if let Some(loss) = witness.loss(ending.cpu_time) {
+            loss.mark(&mut totals);
+            self.output.note(loss.note());
+        }
+        if witness.sees_stragglers() {
+            self.output.note(
+                "the command left a process running, which is counted only up to the command's end"
+                    .to_owned(),
+            );
+        }
+        Ok(totals)
     }
 
     /// The length of an interval, if anything wants intervals.
@@ -140,8 +150,7 @@ impl Session<'_> {
         &mut self,
         subject: &Subject,
         began: Instant,
-        meter: &mut Option<Meter>,
-        inside: &mut Option<Launch>,
+        Watch { meter, witness, inside }: &mut Watch,
     ) -> Result<Ending, Failure> {
         let of_gauges = Duration::from_millis(self.arguments.sample);
         let samples = meter.as_ref().and_then(|meter| meter.period(of_gauges));
@@ -154,12 +163,13 @@ impl Session<'_> {
             if let Some(ending) = subject.wait(&mut self.signals, patience)? {
                 return Ok(ending);
             }
+            witness.iter_mut().for_each(Witness::look);
             let now = Instant::now();
             let [samples, steps, drains] =
                 beats.each_mut().map(|beat| beat.as_mut().is_some_and(|beat| beat.strikes(now)));
             if let Some(meter) = meter.as_mut().filter(|_| samples || steps) {
                 self.note_failure(meter.sample());
-                self.write_step(steps.then(|| meter.interval()).flatten())?;
+                self.write_step(steps.then(|| meter.interval()).flatten(), witness)?;
             }
             if drains {
                 self.keep_trace(inside);
@@ -176,12 +186,19 @@ impl Session<'_> {
         }
     }
 
-    fn write_step(&mut self, interval: Option<Interval>) -> Result<(), Failure> {
-        let Some(interval) = interval else { return Ok(()) };
+    fn write_step(
+        &mut self,
+        interval: Option<Interval>,
+        witness: &mut Option<Witness>,
+    ) -> Result<(), Failure> {
+        let Some(mut interval) = interval else { return Ok(()) };
+        if let Some(loss) = witness.as_mut().and_then(Witness::loss_so_far) {
+            loss.mark(&mut interval.values);
+        }
         if let Some(trace) = &mut self.trace {
             draw_tracks(trace, self.origin.pid, &interval);
         }
-        if let Some(epoch) = self.epoch.filter(|_| self.arguments.interval.is_some()) {
+        if let Some((epoch, _)) = self.epoch.filter(|_| self.arguments.interval.is_some()) {
             let (end, seconds) = ((interval.ended - epoch).as_secs_f64(), interval.seconds());
             let values: Vec<_> = interval.values.into_iter().map(Entry::from).collect();
             let derived =
@@ -211,6 +228,7 @@ impl Session<'_> {
             self.note_failure(added);
         }
         let summary = merger.finish_as_one();
+        summary.caveat().into_iter().for_each(|note| self.output.note(note));
         if summary.regions.is_empty() && self.arguments.counts_regions() {
             self.output.note("the command left no regions: it has none, or was killed before it could write them".to_owned());
         }

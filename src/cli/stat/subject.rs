@@ -11,6 +11,7 @@ use nix::unistd::{Pid, getpgid, getpgrp, getpid, getsid};
 
 use super::launch::Launch;
 use super::sys::{self, Received, SignalQueue};
+use crate::host::process::ProcessStat;
 
 const ENDING_SIGNALS: [c_int; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 /// Only a parent is told when a process ends, so any other has to look.
@@ -124,12 +125,12 @@ fn is_news_to(child: u32, received: &Received) -> bool {
     }
 }
 
-/// Whether any of its threads still runs. One that has ended stays listed until it is waited for.
+/// Whether any of its threads still runs.
 fn is_alive(process: u32) -> bool {
     let host = crate::Host::system();
     let runs = |thread: &String| {
-        let stat = host.read(format!("/proc/{process}/task/{thread}/stat")).unwrap_or_default();
-        stat.rsplit_once(") ").is_some_and(|(_, state)| !state.starts_with(['Z', 'X']))
+        let stat = ProcessStat::read(&host, format!("{process}/task/{thread}"));
+        stat.is_some_and(|stat| !stat.has_ended())
     };
     runs(&process.to_string()) || host.entries(format!("/proc/{process}/task")).iter().any(runs)
 }

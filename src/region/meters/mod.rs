@@ -53,8 +53,9 @@ impl Meters {
         }
         let mut start = |group| start_group(&mut columns, group, &builder(group));
         let own = start(Group::Own).map(|set| set.plan().clone());
-        let shared = start(Group::Shared).map(shared::Shared::new);
         let gauges = start(Group::Gauges).map(gauges::Gauges::new);
+        // Last, since its totals run from here.
+        let shared = start(Group::Shared).map(shared::Shared::new);
         Self { columns, own, shared, gauges }
     }
 }

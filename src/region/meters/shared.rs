@@ -7,8 +7,9 @@ use std::collections::HashMap;
 
 use crate::event::Sample;
 use crate::event::measure::{Measure, Number};
-use crate::region::tally::Node;
+use crate::region::now_ns;
 use crate::region::tally::summary::Summary;
+use crate::region::tally::{Node, Stretch};
 use crate::{EventSet, Kind, Plan, Readings, Result};
 
 /// Names an open call.
@@ -19,6 +20,7 @@ pub(in crate::region) struct Shared {
     set: Option<EventSet>,
     plan: Plan,
     latest: Box<[Sample]>,
+    latest_ns: u64,
     calls: HashMap<Ticket, Interval>,
     /// For each path with an open call: how many, and the time since the first of them began.
     open: HashMap<usize, (usize, Interval)>,
@@ -32,6 +34,9 @@ struct Interval {
     begin: Box<[Sample]>,
     /// For each native event, its part from before `begin`.
     earlier: Box<[Option<Measure>]>,
+    began_ns: u64,
+    /// The path's calls before that.
+    earlier_stretch: Option<Stretch>,
 }
 
 struct Account {
@@ -59,6 +64,7 @@ impl Shared {
         Self {
             set: Some(set),
             latest: vec![Sample::MISSING; plan.natives().len()].into(),
+            latest_ns: now_ns(),
             readings: plan.blank_readings(),
             plan,
             calls: HashMap::new(),
@@ -76,11 +82,14 @@ impl Shared {
     /// Takes the snapshot for the next `open`. The energy of a call then leaves out the
     /// milliseconds that reading a GPU's profiler takes.
     pub(in crate::region) fn read_to_open(&mut self) -> Result<()> {
-        self.read_with(EventSet::snapshot_to_begin)
+        let outcome = self.read_with(EventSet::snapshot_to_begin);
+        self.latest_ns = now_ns();
+        outcome
     }
 
     /// Takes the snapshot for the next `close` or `publish`.
     pub(in crate::region) fn read(&mut self) -> Result<()> {
+        self.latest_ns = now_ns();
         self.read_with(EventSet::snapshot)
     }
 
@@ -96,14 +105,14 @@ impl Shared {
     /// Opens `root` at the moment that the set was started.
     pub(in crate::region) fn open_at_start(&mut self, root: &Node) {
         self.set.iter().for_each(|set| self.latest.copy_from_slice(set.baseline()));
-        self.open.insert(root.id, (1, self.interval(None)));
+        self.open.insert(root.id, (1, self.interval(Some(root))));
     }
 
     pub(in crate::region) fn open(&mut self, node: &Node) -> Ticket {
         if self.plan.natives().iter().any(|native| native.conversion.kind == Kind::Ratio) {
             self.restart_ratios();
         }
-        let whole = self.interval(self.accounts.get(&node.id));
+        let whole = self.interval(Some(node));
         self.open.entry(node.id).or_insert((0, whole)).0 += 1;
         self.tickets += 1;
         self.calls.insert(self.tickets, self.interval(None));
@@ -149,6 +158,7 @@ impl Shared {
             summary.measure = reading.measure;
         }
         Summary::publish(&account.summaries, &node.shared);
+        Stretch::after(whole.earlier_stretch, whole.began_ns, self.latest_ns).publish(node);
     }
 
     /// Calls the vendors' libraries no more. They are about to be torn down, so not even to stop.
@@ -156,10 +166,16 @@ impl Shared {
         std::mem::forget(self.set.take());
     }
 
-    fn interval(&self, after: Option<&Account>) -> Interval {
+    /// One that begins now, and goes on from the totals of a path if one is given.
+    fn interval(&self, after: Option<&Node>) -> Interval {
         let nothing = || vec![None; self.latest.len()].into();
-        let earlier = after.map_or_else(nothing, |account| account.natives.clone());
-        Interval { begin: self.latest.clone(), earlier }
+        let account = after.and_then(|node| self.accounts.get(&node.id));
+        Interval {
+            begin: self.latest.clone(),
+            earlier: account.map_or_else(nothing, |account| account.natives.clone()),
+            began_ns: self.latest_ns,
+            earlier_stretch: after.and_then(Stretch::of),
+        }
     }
 
     fn account<'a>(

@@ -7,7 +7,7 @@ mod read;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use origin::Origin;
+pub(crate) use origin::{Origin, seconds_since_1970};
 
 use crate::event::measure::{Measure, Number};
 use crate::{EventInfo, Kind, Reading, Scope, Status};
@@ -33,6 +33,9 @@ pub(crate) struct Results<O = Origin, T = Vec<Value>, R = Vec<Region>, M = Vec<M
     pub(crate) regions: R,
     #[serde(default)]
     pub(crate) marks: M,
+    /// The warnings of `counters-stat`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notes: Vec<String>,
 }
 
 fn yes() -> bool {
@@ -59,6 +62,26 @@ pub(crate) struct Seconds {
     pub(crate) total: f64,
     pub(crate) min: f64,
     pub(crate) max: f64,
+    /// What rates are divided by: the sum on the busiest thread. Threads that follow each other
+    /// count as one.
+    #[serde(default)]
+    pub(crate) wall: Option<f64>,
+}
+
+/// When something was measured, in seconds since 1970 on its host's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Window {
+    pub(crate) from: f64,
+    pub(crate) to: f64,
+    /// How much of that time it was measured for.
+    pub(crate) seconds: f64,
+}
+
+impl Window {
+    #[cfg(feature = "cli")]
+    pub(crate) fn unbroken(from: f64, seconds: f64) -> Self {
+        Self { from, to: from + seconds, seconds }
+    }
 }
 
 /// How often a point in the program was passed. The path ends in the mark's name.
@@ -93,6 +116,10 @@ pub(crate) struct Value {
     pub(crate) min: Option<Number>,
     #[serde(default)]
     pub(crate) max: Option<Number>,
+    /// For a counter that threads or processes share. It tells whether two views of one piece of
+    /// hardware saw the same activity.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) window: Option<Window>,
 }
 
 impl Value {
@@ -108,6 +135,7 @@ impl Value {
             instance: info.instance.clone(),
             min: None,
             max: None,
+            window: None,
         }
     }
 

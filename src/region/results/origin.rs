@@ -47,7 +47,6 @@ impl Origin {
     /// This process, now.
     pub(crate) fn here(host: &Host) -> Self {
         let (rank, world_size) = rank(host).unzip();
-        let since_1970 = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH);
         Self {
             host: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
             pid: std::process::id(),
@@ -55,10 +54,14 @@ impl Origin {
             world_size: world_size.flatten(),
             job: job(host),
             command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
-            started: since_1970.ok().map(|time| time.as_secs_f64()),
+            started: Some(seconds_since_1970()),
             ..Self::default()
         }
     }
+}
+
+pub(crate) fn seconds_since_1970() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
 }
 
 fn text(host: &Host, name: &str) -> Option<String> {
@@ -69,7 +72,9 @@ fn rank(host: &Host) -> Option<(u32, Option<u32>)> {
     let number = |name: &&str| text(host, name)?.parse::<u32>().ok();
     LAUNCHERS.iter().find_map(|(variable, sizes)| {
         let rank = number(variable)?;
-        let size = sizes.iter().find_map(number).filter(|size| rank < *size);
+        // A batch script is task 0 of its job too, but what it runs by itself has no other ranks.
+        let applies = |size: &&&str| **size != "SLURM_NTASKS" || rank > 0;
+        let size = sizes.iter().filter(applies).find_map(number).filter(|size| rank < *size);
         // So common a word means a rank only beside its size.
         (*variable != "RANK" || size.is_some()).then_some((rank, size))
     })
@@ -103,5 +108,6 @@ mod tests {
     fn what_is_no_rank_is_passed_over() {
         assert_eq!(rank_in("RANK=3 PMI_RANK=x"), None);
         assert_eq!(rank_in("PMI_RANK=4 PMI_SIZE=4"), Some((4, None)));
+        assert_eq!(rank_in("SLURM_PROCID=0 SLURM_NTASKS=64"), Some((0, None)));
     }
 }

@@ -34,6 +34,13 @@ pub(crate) fn expand(pattern: &Path, origin: &Origin) -> PathBuf {
     OsString::from_vec(name).into()
 }
 
+/// The pattern that [`expand`] turns into `path`.
+#[cfg(any(test, feature = "cli"))]
+pub(crate) fn as_pattern(path: &Path) -> PathBuf {
+    let parts: Vec<_> = path.as_os_str().as_bytes().split(|byte| *byte == b'%').collect();
+    OsString::from_vec(parts.join(&b"%%"[..])).into()
+}
+
 /// A file that readers see either as it was or whole.
 #[derive(Debug)]
 pub(crate) struct AtomicFile {
@@ -119,7 +126,7 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
         #[test]
         fn doubling_every_percent_keeps_a_name(name in "[%rhpé/]{0,12}") {
-            let expanded = expand(Path::new(&name.replace('%', "%%")), &origin());
+            let expanded = expand(&as_pattern(name.as_ref()), &origin());
             prop_assert_eq!(expanded.as_os_str(), name.as_str());
         }
     }

@@ -14,8 +14,8 @@ impl Results {
     /// With nothing measured yet.
     #[cfg(test)]
     pub(crate) fn new(origin: super::Origin) -> Self {
-        let (totals, regions, marks) = Default::default();
-        Self { format: FORMAT, origin, complete: true, seconds: None, totals, regions, marks }
+        let (seconds, totals, regions, marks, notes) = Default::default();
+        Self { format: FORMAT, origin, complete: true, seconds, totals, regions, marks, notes }
     }
 
     /// The error names the file.

@@ -3,10 +3,12 @@
 
 mod chain;
 mod sheet;
+mod stretch;
 pub(super) mod summary;
 pub(super) mod thread;
 mod tree;
 
 use chain::Chain;
 pub(super) use sheet::{Row, Sheet};
+pub(super) use stretch::Stretch;
 pub(super) use tree::{MAX_PATHS, Node, Tree};

@@ -170,16 +170,23 @@ pub(in crate::region) struct Sum {
     rows: Box<[Row]>,
     scratch: Box<[Row]>,
     begun: u64,
+    /// The largest time of one tally.
+    busiest_ns: u64,
 }
 
 impl Sum {
     pub(in crate::region) fn new(width: usize) -> Self {
-        Self { rows: blank(width).collect(), scratch: blank(width).collect(), begun: 0 }
+        Self {
+            rows: blank(width).collect(),
+            scratch: blank(width).collect(),
+            begun: 0,
+            busiest_ns: 0,
+        }
     }
 
     pub(in crate::region) fn of<'a>(&mut self, tallies: impl Iterator<Item = &'a Tally>) -> &Self {
         self.rows.fill(NO_COUNTS);
-        (self.rows[0], self.begun) = (NO_CALLS, 0);
+        (self.rows[0], self.begun, self.busiest_ns) = (NO_CALLS, 0, 0);
         for tally in tallies {
             tally.read(&mut self.scratch);
             self.begun += tally.begun.load(Relaxed);
@@ -190,6 +197,7 @@ impl Sum {
 
     fn add_scratch(&mut self) {
         let (sum, more) = (&mut self.rows[0], self.scratch[0]);
+        self.busiest_ns = self.busiest_ns.max(more[NS]);
         sum[CALLS] += more[CALLS];
         sum[NS] = sum[NS].saturating_add(more[NS]);
         sum[SHORTEST] = sum[SHORTEST].min(more[SHORTEST]);
@@ -213,7 +221,7 @@ impl Sum {
 
     pub(in crate::region) fn seconds(&self) -> Seconds {
         let [total, min, max] = [NS, SHORTEST, LONGEST].map(|word| self.rows[0][word] as f64 / 1e9);
-        Seconds { total, min, max }
+        Seconds { total, min, max, wall: Some(self.busiest_ns as f64 / 1e9) }
     }
 
     /// One for each of the plan's events. `readings` are the plan's, and are overwritten.

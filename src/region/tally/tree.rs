@@ -28,6 +28,8 @@ pub(in crate::region) struct Node {
     /// Summaries of the events that all threads share. The root's are the process's totals.
     pub(in crate::region) shared: OnceLock<Sheet>,
     pub(in crate::region) gauges: OnceLock<Sheet>,
+    /// The [`Stretch`](super::Stretch) that `shared` covers.
+    pub(in crate::region) stretch: OnceLock<Sheet>,
 }
 
 impl Node {

@@ -129,12 +129,11 @@ fn tiles(report: &Report) -> String {
     let tile = |figure: String, caption: String| {
         format!(r#"<div class="tile"><b>{figure}</b><small>{}</small></div>"#, escaped(&caption))
     };
-    let (one, many) = report.member_words();
     let mut place = format!("on {}", counted(report.hosts as u64, "host", "hosts"));
     if !report.missing_ranks.is_empty() {
         place += &format!(", {} missing", report.missing_ranks.len());
     }
-    let mut tiles = tile(counted(report.ranks.len() as u64, one, many), place);
+    let mut tiles = tile(report.membership(), place);
     let summary = &report.summary;
     tiles.extend(
         summary.seconds.map(|seconds| tile(format!("{} s", real(seconds)), "wall time".into())),

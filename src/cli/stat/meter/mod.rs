@@ -3,67 +3,13 @@
 use std::time::{Duration, Instant};
 
 use crate::component::Sample;
-use crate::event::measure::{Measure, Number};
+use crate::event::measure::Measure;
+use crate::region::level::Level;
 use crate::region::results::Value;
 use crate::{Builder, EventSet, Kind, Reading, Readings, Result, Scope};
 
 /// Energy counters wrap within a minute at the soonest, and each wrap must be seen.
 const KEEP_UP_EVERY: Duration = Duration::from_secs(1);
-
-/// The samples of one gauge.
-#[derive(Clone, Copy, Default)]
-struct Level {
-    last: Option<(Instant, Measure)>,
-    /// The integral over time, and the seconds it covers.
-    area: f64,
-    seconds: f64,
-    extremes: Option<(Number, Number)>,
-    samples: u32,
-    missed: u32,
-    estimated: bool,
-}
-
-impl Level {
-    fn add(&mut self, at: Instant, measure: Measure) {
-        self.samples = self.samples.saturating_add(1);
-        let Some(number) = measure.number else {
-            self.missed = self.missed.saturating_add(1);
-            return;
-        };
-        let level = number.to_f64();
-        // Samples are not evenly spaced, least of all the last.
-        if let Some((before, Measure { number: Some(previous), .. })) = self.last {
-            let seconds = (at - before).as_secs_f64();
-            self.area += seconds * (previous.to_f64() + level) / 2.0;
-            self.seconds += seconds;
-        }
-        let (min, max) = self.extremes.unwrap_or((number, number));
-        let min = if level < min.to_f64() { number } else { min };
-        self.extremes = Some((min, if level > max.to_f64() { number } else { max }));
-        self.estimated |= measure.estimated;
-        self.last = Some((at, measure));
-    }
-
-    /// The next interval begins with this one's last sample.
-    fn carry_over(&mut self) {
-        if let Some((at, measure)) = std::mem::take(self).last {
-            self.add(at, measure);
-        }
-    }
-
-    fn fill(&self, value: &mut Value) {
-        let Some((min, max)) = self.extremes else { return value.set(Measure::NOT_COUNTED) };
-        let (least, most) = (min.to_f64(), max.to_f64());
-        let mean = if least == most || self.seconds == 0.0 {
-            max
-        } else {
-            Number::Real((self.area / self.seconds).clamp(least, most))
-        };
-        let coverage = 1.0 - f64::from(self.missed) / f64::from(self.samples);
-        value.set(Measure::new(mean, coverage, self.estimated || self.missed > 0));
-        (value.min, value.max) = (Some(min), Some(max));
-    }
-}
 
 /// The values between two moments of a run.
 pub(super) struct Interval {
@@ -205,7 +151,8 @@ fn values<'a>(readings: impl Iterator<Item = &'a Reading>, levels: &[Level]) -> 
     let value = |(reading, level): (&Reading, &Level)| {
         let mut value = Value::from(reading);
         if value.kind == Kind::Gauge {
-            level.fill(&mut value);
+            value.set(level.mean());
+            (value.min, value.max) = level.extremes().unzip();
         }
         value
     };

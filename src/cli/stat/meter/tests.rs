@@ -1,10 +1,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use proptest::prelude::*;
-
 use super::*;
 use crate::component::{Component, Native, Options, Query, Request, Source};
+use crate::event::measure::Number;
 use crate::{Error, EventInfo, Registry, Status};
 
 /// A device whose `energy` is the dial, whose `power` is too, and whose `share` is the dial's
@@ -121,32 +120,4 @@ fn only_gauges_and_counters_that_may_wrap_are_polled() {
     assert_eq!(period(&["energy", "power"]), Some(Duration::from_millis(7)));
     let faults = Meter::start(EventSet::new(["OS_PAGE_FAULTS"]).unwrap(), None).unwrap();
     assert_eq!(faults.period(Duration::from_millis(7)), None);
-}
-
-fn mean_of(samples: &[(u64, f64)]) -> Value {
-    let (mut level, mut at) = (Level::default(), Instant::now());
-    for (milliseconds_later, number) in samples {
-        at += Duration::from_millis(*milliseconds_later);
-        level.add(at, Measure::exact(Number::Real(*number)));
-    }
-    let mut value = Value::new(&EventInfo::new("power", ""), Measure::NOT_COUNTED);
-    level.fill(&mut value);
-    value
-}
-
-#[test]
-fn the_mean_is_over_time_not_over_samples() {
-    let value = mean_of(&[(0, 100.0), (3000, 100.0), (0, 500.0), (500, 500.0), (500, 500.0)]);
-    assert_eq!(value.value, Some(Number::Real(200.0)));
-}
-
-proptest! {
-    #![proptest_config(crate::testing::seeded())]
-    #[test]
-    fn the_mean_lies_between_the_extremes(samples in prop::collection::vec((0..500u64, -1e9..1e9), 1..20)) {
-        let value = mean_of(&samples);
-        let [min, mean, max] = [value.min, value.value, value.max].map(|number| number.unwrap().to_f64());
-        prop_assert!(min <= mean && mean <= max);
-        prop_assert!(samples.iter().all(|(_, level)| (min..=max).contains(level)));
-    }
 }

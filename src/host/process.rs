@@ -1,0 +1,32 @@
+//! A process's or thread's `stat` file.
+
+use super::Host;
+
+/// The fields after the name, which may hold brackets, spaces and half a character.
+pub(crate) struct ProcessStat(String);
+
+impl ProcessStat {
+    /// `folder` is in `/proc`: `self`, `42` or `42/task/43`.
+    pub(crate) fn read(host: &Host, folder: impl std::fmt::Display) -> Option<Self> {
+        let bytes = std::fs::read(host.path(format!("/proc/{folder}/stat"))).ok()?;
+        Some(Self(String::from_utf8_lossy(&bytes).rsplit_once(") ")?.1.to_owned()))
+    }
+
+    /// A field by its number in proc_pid_stat(5), from 4 on; 0 if there is none.
+    pub(crate) fn number(&self, field: usize) -> u64 {
+        self.0.split(' ').nth(field - 3).and_then(|word| word.parse().ok()).unwrap_or(0)
+    }
+
+    /// It stays listed until it is waited for.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_ended(&self) -> bool {
+        self.0.starts_with(['Z', 'X'])
+    }
+}
+
+/// Whether this process is a forked child that has not called `exec`, if `/proc` tells.
+pub(crate) fn has_forked_without_exec(host: &Host) -> Option<bool> {
+    const FLAGS: usize = 9;
+    const PF_FORKNOEXEC: u64 = 0x40;
+    Some(ProcessStat::read(host, "self")?.number(FLAGS) & PF_FORKNOEXEC != 0)
+}
