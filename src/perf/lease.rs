@@ -36,6 +36,8 @@ pub(super) struct Lease {
 impl Lease {
     /// `may_park` is for groups that count the calling thread and send no signals.
     pub(super) fn new(leaders: Vec<Arc<Descriptor>>, may_park: bool) -> Arc<Self> {
+        // Room for a dozen running sets, since a signal handler may be the one to start them.
+        with_armed(|armed| armed.reserve((MOST_PARKED + 12).saturating_sub(armed.len())));
         let (state, process) = (AtomicU8::new(DISARMED), Process::current());
         Arc::new(Self { leaders, state, may_park, process })
     }
