@@ -1,6 +1,7 @@
 //! What this repository's other crates need beyond the API. Any release may change it.
 
 pub use crate::host::Host;
+pub use crate::host::Uncancellable;
 pub use crate::host::identity::watch_forks;
 
 /// What PAPI's interface needs of event sets. Nothing here allocates.

@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+pub use sys::Uncancellable;
+
 /// The kernel itself is built for at most 8,192 CPUs.
 const MAX_CPU: u32 = 65_535;
 

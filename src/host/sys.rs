@@ -1,6 +1,7 @@
 //! Calls into the C library and the dynamic loader.
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::marker::PhantomData;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -32,6 +33,32 @@ pub(crate) unsafe fn text_at(pointer: *const c_char) -> String {
 /// The string that a library wrote into `buffer`.
 pub(crate) fn text_in(buffer: &[u8]) -> String {
     CStr::from_bytes_until_nul(buffer).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// While this lives, `pthread_cancel` waits. Otherwise the C library would unwind the thread from
+/// any `open`, `close` or `write` of ours, which ends the program.
+pub struct Uncancellable(c_int, PhantomData<*const ()>);
+
+// The libc crate lacks these for Linux.
+const PTHREAD_CANCEL_DISABLE: c_int = 1;
+unsafe extern "C" {
+    safe fn pthread_setcancelstate(state: c_int, before: &mut c_int) -> c_int;
+}
+
+impl Uncancellable {
+    /// Puts off the calling thread's cancellation.
+    #[must_use]
+    pub fn enter() -> Self {
+        let mut before = 0;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut before);
+        Self(before, PhantomData)
+    }
+}
+
+impl Drop for Uncancellable {
+    fn drop(&mut self) {
+        pthread_setcancelstate(self.0, &mut 0);
+    }
 }
 
 /// Opens a library by path or by soname, and tells which file the loader took.

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use crate::component::{Native, Options, Request, Sample, Source, Watch};
+use crate::host::Uncancellable;
 use crate::{Host, Result};
 
 /// How many of a thread's sets keep their descriptors while stopped.
@@ -41,6 +42,7 @@ impl Transient {
 
 impl Source for Transient {
     fn start(&mut self, baseline: &mut [Sample]) -> Result<()> {
+        let _uncancellable = Uncancellable::enter();
         let request =
             Request { events: &self.events, options: &self.options, watches: &self.watches };
         let mut source = super::source::open_now(&self.host, &request, None)?;
@@ -54,6 +56,7 @@ impl Source for Transient {
     }
 
     fn stop(&mut self, samples: &mut [Sample]) -> Result<()> {
+        let _uncancellable = Uncancellable::enter();
         self.running.take().map_or(Ok(()), |mut source| source.stop(samples))
     }
 

@@ -15,6 +15,7 @@ use super::tally::thread::Tally;
 use super::{bridge, now_ns, sys};
 use crate::Readings;
 use crate::event::Sample;
+use crate::host::Uncancellable;
 use crate::host::identity::Thread;
 
 /// Tells apart stacks that nest independently, such as NVTX domains. Each guard has its own.
@@ -59,6 +60,7 @@ pub(super) fn with<T>(act: impl FnOnce(&mut Lane) -> T) -> Option<T> {
 
 #[cold]
 fn renew(old: Slot) -> Option<ManuallyDrop<Box<Lane>>> {
+    let _uncancellable = Uncancellable::enter();
     if matches!(old, Slot::Busy) || bridge::recorder().is_some() {
         LANE.set(old);
         return None;
@@ -210,6 +212,7 @@ impl Lane {
         if place == VOID {
             return 0;
         }
+        let _uncancellable = Uncancellable::enter();
         let node = self.paths[place].node;
         let ticket = self.session.open(node);
         self.session.listeners.iter().for_each(|listeners| listeners.push(self.labels, node.name));
@@ -276,6 +279,7 @@ impl Lane {
 
     fn end_at(&mut self, depth: Option<usize>) -> bool {
         self.meter.stamp(now_ns());
+        let _uncancellable = Uncancellable::enter();
         if self.excess > 0 {
             self.excess -= 1;
             return true;
@@ -335,6 +339,7 @@ impl Lane {
                 sys::signals::guard();
                 lane.next_chore_ns = now + CHORE_PERIOD_NS;
             } else if lane.nest() == ROOT {
+                let _uncancellable = Uncancellable::enter();
                 lane.next_chore_ns = lane.session.saver.save_if_affordable(lane.session);
             }
         }

@@ -154,5 +154,6 @@ fn checked(outcome: u64, describe: impl FnOnce() -> String) -> Result<()> {
 /// forked child may find held.
 #[cold]
 fn warn(message: impl std::fmt::Display) {
+    let _uncancellable = crate::host::Uncancellable::enter();
     let _ = nix::unistd::write(std::io::stderr(), format!("hwcounters: {message}\n").as_bytes());
 }

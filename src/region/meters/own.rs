@@ -198,6 +198,7 @@ impl Meter {
 
     fn resume(&mut self) {
         if std::mem::take(&mut self.is_released) {
+            let _uncancellable = crate::host::Uncancellable::enter();
             self.set = self.plan.as_ref().and_then(|plan| start(plan).ok());
             snapshot(&mut self.set, &mut self.last);
         }
