@@ -94,7 +94,12 @@ pub(crate) fn native_events(
         let mut events = Vec::new();
         let mut add = |name| registry.list(name, &query, |info| events.push(info.into()));
         match component {
-            Some(name) => add(name)?,
+            Some(name) => {
+                add(name)?;
+                if is_here && events.is_empty() {
+                    registry.component(name)?.check()?;
+                }
+            }
             None => {
                 let listed = registry.components().filter(|c| !is_here || c.check().is_ok());
                 listed.map(Component::name).try_for_each(add)?;

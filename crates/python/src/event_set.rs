@@ -19,8 +19,8 @@ use crate::readings;
 /// Args:
 ///     events: One name, or several: presets or native events, in any letter case.
 ///     target: Whose activity CPU events count: "thread" (the calling one, and the default),
-///         "process" (with its threads and children), "launched" (the programs that this
-///         thread starts) or "machine".
+///         "process" (with all its threads, and the children it makes later), "launched" (the
+///         programs that this thread starts) or "machine".
 ///     pid: Count that process instead.
 ///     cpu: Count everything on that CPU instead.
 ///     domain: The processor modes to count in: "user", "kernel" or "all".
@@ -54,8 +54,8 @@ impl EventSet {
     fn new(
         events: &Bound<'_, PyAny>,
         target: Option<&str>,
-        pid: Option<u32>,
-        cpu: Option<u32>,
+        pid: Option<i64>,
+        cpu: Option<i64>,
         domain: &str,
         multiplex: bool,
         replay: bool,
@@ -245,11 +245,16 @@ fn names_in(events: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
     events.try_iter()?.take(1 << 16).map(|name| name?.extract()).collect()
 }
 
-fn target_from(name: Option<&str>, pid: Option<u32>, cpu: Option<u32>) -> Result<Target> {
+fn target_from(name: Option<&str>, pid: Option<i64>, cpu: Option<i64>) -> Result<Target> {
+    let number = |setting: &str, given: i64| {
+        let invalid =
+            |_| Error::new(ErrorKind::InvalidInput, format!("there is no {setting} {given}"));
+        u32::try_from(given).map_err(invalid)
+    };
     match (name, pid, cpu) {
         (None, None, None) => Ok(Target::Thread),
-        (None, Some(pid), None) => Ok(Target::Pid(pid)),
-        (None, None, Some(cpu)) => Ok(Target::Cpu(cpu)),
+        (None, Some(pid), None) => number("process", pid).map(Target::Pid),
+        (None, None, Some(cpu)) => number("CPU", cpu).map(Target::Cpu),
         (Some(name), None, None) => {
             let targets = [
                 ("thread", Target::Thread),

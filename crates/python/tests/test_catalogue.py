@@ -44,6 +44,14 @@ def test_native_events_are_listed_for_here_and_for_another_cpu():
             hwcounters.native_events(**arguments)
 
 
+def test_a_component_with_nothing_to_list_says_why():
+    for component in hwcounters.components():
+        try:
+            assert hwcounters.native_events(component.name) or component.active, component.name
+        except hwcounters.UnavailableError:
+            assert not component.active
+
+
 def test_describe_gives_a_presets_formula_and_caveat():
     flops = hwcounters.describe("PAPI_FP_OPS", model="zen4")
     assert flops.formula and flops.caveat and flops.code == 0x80000066

@@ -113,6 +113,7 @@ def test_an_error_has_the_cause_and_the_remedy_and_survives_pickling():
         (FAULTS, {"target": "world"}, hwcounters.InvalidInputError, "thread, process"),
         (FAULTS, {"domain": "both"}, hwcounters.InvalidInputError, "user, kernel, all"),
         (FAULTS, {"pid": 1, "cpu": 0}, hwcounters.InvalidInputError, "only one"),
+        (FAULTS, {"pid": -1}, hwcounters.InvalidInputError, "no process -1"),
         (FAULTS, {"pid": 2**31 - 1}, hwcounters.UnavailableError, "no process"),
         ("GPU_POWER:device=999", {}, hwcounters.UnavailableError, "GPU_POWER"),
     ],

@@ -24,7 +24,7 @@ def test_a_reading_has_value_unit_status_and_coverage(readings):
     assert isinstance(clock.value, int) and clock.value > 10_000
     assert clock is readings[1] is readings[-1] is readings.get("OS_TASK_CLOCK")
     assert readings.to_dict() == {FAULTS: readings[0].value, "OS_TASK_CLOCK": clock.value}
-    assert len(readings) == 2 and FAULTS in readings
+    assert len(readings) == 2 and FAULTS in readings and readings[1] in readings
 
 
 def test_an_event_that_is_not_in_the_set_is_an_error(readings):

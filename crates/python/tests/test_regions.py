@@ -66,6 +66,28 @@ def test_coroutines_count_their_whole_run_and_do_not_nest_in_each_other(tmp_path
     assert regions["fetch"][1] >= 1000
 
 
+def test_tasks_that_share_a_region_each_end_their_own_call(tmp_path):
+    source = """
+        shared = region("shared")
+        async def main():
+            first_ended = asyncio.Event()
+            async def first():
+                async with shared:
+                    touch_pages(1000)
+                    await asyncio.sleep(0)
+                first_ended.set()
+            async def second():
+                async with shared:
+                    await first_ended.wait()
+                    touch_pages(1000)
+            await asyncio.gather(first(), second())
+        asyncio.run(main())
+    """
+    results_of(tmp_path, source)
+    [region] = json.loads(next(tmp_path.glob("results/*.json")).read_text())["regions"]
+    assert is_near(region["values"][0]["min"], 1000) and is_near(region["values"][0]["max"], 1000)
+
+
 @pytest.mark.parametrize("ending", ["pool.close(); pool.join()", "pass"], ids=["join", "terminate"])
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 def test_each_worker_writes_its_own_regions(tmp_path, method, ending):
@@ -123,3 +145,9 @@ def test_generators_and_other_names_than_text_are_refused():
         hwcounters.region(lambda: (yield))
     with pytest.raises(TypeError, match="must be a str, not int"):
         hwcounters.region(7)
+
+
+@pytest.mark.parametrize("thing", [dict, staticmethod(len), classmethod(len), property(len)])
+def test_what_a_wrapper_would_break_is_refused(thing):
+    with pytest.raises(TypeError, match="must decorate a function"):
+        hwcounters.region("name")(thing)

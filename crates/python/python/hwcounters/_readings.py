@@ -92,8 +92,8 @@ class Readings:
             raise KeyError(f"{key} is not in the set, which has {', '.join(self.to_dict())}")
         return reading
 
-    def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and self.get(name) is not None
+    def __contains__(self, item: object) -> bool:
+        return self.get(item) is not None if isinstance(item, str) else item in self._all()
 
     def __iter__(self) -> Iterator[Reading]:
         return iter(self._all())

@@ -5,11 +5,15 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast, overload
 
 from . import _native
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The ranges that the running task has open, innermost last.
+_own_ranges: ContextVar[tuple[int, ...]] = ContextVar("hwcounters_ranges", default=())
 
 
 class Region:
@@ -30,14 +34,26 @@ class Region:
 
     # Tasks take turns on a thread, so theirs are ranges, which do not nest in each other.
     async def __aenter__(self) -> None:
-        self._ranges.append(_native.start(self._name))
+        started = _native.start(self._name)
+        self._ranges.append(started)
+        _own_ranges.set((*_own_ranges.get(), started))
 
     async def __aexit__(self, *exception: object) -> None:
-        _native.stop(self._ranges.pop())
+        # Tasks may share this object. An async generator may be closed by a task that has none.
+        own = _own_ranges.get()
+        ending = next((one for one in reversed(own) if one in self._ranges), self._ranges[-1])
+        _native.stop(ending)
+        self._ranges.remove(ending)
+        _own_ranges.set(tuple(one for one in own if one != ending))
 
     def __call__(self, function: Function) -> Function:
         """Make each call of `function` a call of the region."""
         name = self._name
+        if not callable(function) or isinstance(function, (type, staticmethod)):
+            raise TypeError(
+                f"{name!r} must decorate a function, not {function!r}; "
+                "put it on each method, below any @staticmethod, @classmethod or @property"
+            )
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(
                 f"a generator's work is not done when it is called, so {name!r} would count "
@@ -71,7 +87,7 @@ def region(name: str | Function) -> Region | Function:
     """
     if isinstance(name, str):
         return Region(name)
-    if not (callable(name) and hasattr(name, "__qualname__")):
+    if not hasattr(name, "__qualname__"):
         raise TypeError(f"a region's name must be a str, not {type(name).__name__}")
     return Region(name.__qualname__)(name)
 
