@@ -17,7 +17,7 @@ if(NOT TARGET hwcounters::hwcounters)
   add_library(hwcounters::static STATIC IMPORTED)
   set_target_properties(hwcounters::static PROPERTIES
     IMPORTED_LOCATION "${_hwcounters_prefix}/lib/libhwcounters.a"
-    INTERFACE_LINK_LIBRARIES "pthread;dl;m;rt;util")
+    INTERFACE_LINK_LIBRARIES "-Wl,--gc-sections;pthread;dl;m;rt;util")
 
   set_target_properties(hwcounters::hwcounters hwcounters::static PROPERTIES
     INTERFACE_INCLUDE_DIRECTORIES "${_hwcounters_prefix}/include;${hwcounters_PAPI_PREFIX}/include")

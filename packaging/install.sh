@@ -30,7 +30,9 @@ link() { # PATH TARGET
 configured() { # TEMPLATE
     # pkg-config splits at spaces and ends a line at #; then sed has its own special characters.
     prefix=$(printf '%s\n' "$PREFIX" | sed -e 's/[ #"'\''\\]/\\&/g' -e 's/[\\&|]/\\&/g')
-    sed -e "s|@VERSION@|$VERSION|" -e "s|@PREFIX@|$prefix|" "packaging/$1.in"
+    # The loader searches /usr/lib anyway, and an rpath cannot hold a comma or a colon.
+    case $PREFIX in "" | /usr | *[,:]*) rpath= ;; *) rpath=' -Wl,-rpath,${libdir}' ;; esac
+    sed -e "s|@VERSION@|$VERSION|" -e "s| @RPATH@|$rpath|" -e "s|@PREFIX@|$prefix|" "packaging/$1.in"
 }
 
 constants() { # FORM HEADER...
@@ -40,7 +42,7 @@ constants() { # FORM HEADER...
 
 module_with_constants() {
     sed '/^  include /,$d' $capi/fortran/hwcounters.f90
-    constants parameter $capi/include/*.h
+    constants module $capi/include/*.h
     sed '1,/^  include /d' $capi/fortran/hwcounters.f90
 }
 
@@ -49,6 +51,10 @@ if [ "$action" = install ] && [ ! -e "$BUILT/libhwcounters.so" ]; then
     exit 1
 fi
 umask 022
+if [ "$action" = install ] && ! { mkdir -p "$root/bin" 2>/dev/null && [ -w "$root/bin" ]; }; then
+    echo "cannot write to $root; use sudo, or another place: make install PREFIX=\$HOME/.local" >&2
+    exit 1
+fi
 
 for command in $COMMANDS; do
     put 755 "bin/$command" cat "$BUILT/$command"

@@ -8,7 +8,8 @@ program count
   character(len=20), parameter :: names(2) = [character(len=20) :: "OS_TASK_CLOCK", "OS_PAGE_FAULTS"]
   integer(c_long_long) :: values(size(names))
   real, allocatable :: matrix(:, :)
-  integer :: set = PAPI_NULL, i
+  integer(c_int) :: set = PAPI_NULL
+  integer :: i
 
   call check(PAPI_library_init(PAPI_VER_CURRENT))
   call check(PAPI_create_eventset(set))
@@ -28,7 +29,7 @@ program count
 contains
 
   subroutine check(code)
-    integer, intent(in) :: code
+    integer(c_int), intent(in) :: code
     if (code >= PAPI_OK) return
     print "(a)", hwcounters_last_error()
     stop 1

@@ -2,13 +2,13 @@
 !
 ! Each procedure is the C call of the same name. Strings are ordinary Fortran strings:
 ! trailing blanks are ignored, and no null is needed.
-! The installed file has the constants in place of the include line.
+! The names of iso_c_binding come with it, for declaring the arguments.
 module hwcounters
   use, intrinsic :: iso_c_binding
   implicit none
   private :: to_c, from_c, report
 
-  include "f90papi.h"
+  include "f90papi.h" ! Installing puts the constants in place of this line.
 
   type, bind(c) :: hwcounters_reading
     real(c_double) :: value
@@ -286,6 +286,16 @@ contains
       end function
     end interface
     message = from_c(in_c())
+  end function
+
+  function hwcounters_version() result(version)
+    character(len=:), allocatable :: version
+    interface
+      type(c_ptr) function in_c() bind(c, name="hwcounters_version")
+        import
+      end function
+    end interface
+    version = from_c(in_c())
   end function
 
   ! Regions. The optional status is 0, or a negative code.

@@ -28,7 +28,8 @@ extern "C" {
 #define PAPI_VERSION_MINOR(version) (((version) >> 16) & 0xff)
 #define PAPI_VERSION_REVISION(version) (((version) >> 8) & 0xff)
 #define PAPI_VERSION_INCREMENT(version) ((version) & 0xff)
-#define PAPI_VERSION 0x07020000
+/* Build systems look for a line of just this form. */
+#define PAPI_VERSION PAPI_VERSION_NUMBER(7,2,0,0)
 #define PAPI_VER_CURRENT PAPI_VERSION
 
 /* Errors */
@@ -275,7 +276,8 @@ int PAPI_get_eventset_component(int set);
 int PAPI_start(int set);
 int PAPI_read(int set, long long *values);
 int PAPI_read_ts(int set, long long *values, long long *real_cycles);
-/* Adds to values and counts from zero again. A gauge replaces its element. */
+/* Adds to values and counts from zero again. A fraction is carried over to the next call, and a
+ * gauge replaces its element. */
 int PAPI_accum(int set, long long *values);
 int PAPI_reset(int set);
 /* values may be NULL. */

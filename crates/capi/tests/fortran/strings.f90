@@ -44,6 +44,7 @@ program strings
   call PAPIF_enum_dev_type(PAPI_DEV_TYPE_ENUM__CUDA, handle, check)
   call PAPIF_get_dev_type_attr(handle, PAPI_DEV_TYPE_ATTR__CHAR_NAME, number, name, check)
   call expect(22, name == "NVIDIA")
+  call expect(23, index(hwcounters_version(), ".") > 0)
 
 contains
 
