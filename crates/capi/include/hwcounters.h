@@ -29,7 +29,8 @@ typedef struct hwcounters_reading {
     int status;
 } hwcounters_reading_t;
 
-/* As PAPI_read, for a running or a stopped set, but an event that was not counted is no error.
+/* As PAPI_read, for a running or a stopped set, but an event that was not counted is no error,
+ * and a stopped set that was reset gives PAPI_ENOTRUN.
  * readings has room for `room` elements; it gives PAPI_EBUF if the set has more events. */
 int hwcounters_read(int set, hwcounters_reading_t *readings, int room);
 

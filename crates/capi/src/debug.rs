@@ -2,18 +2,21 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-use crate::abi::Debugging;
+use hwcounters::internal::Uncancellable;
+
 use crate::failure::{self, Code, Outcome};
-use crate::pointer::Text;
-use crate::{guard, sys};
+use crate::guard;
+use crate::sys::abi::Debugging;
+use crate::sys::pointer::Text;
+use crate::sys::{self, Callback};
 
 const QUIET: c_int = 0;
 const VERB_ESTOP: c_int = 2;
 
 static LEVEL: AtomicI32 = AtomicI32::new(QUIET);
-static HANDLER: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
+static HANDLER: Callback<extern "C" fn(c_int) -> c_int> = Callback::none();
 
 /// By the negated code.
 const SUMMARIES: [&CStr; 29] = [
@@ -53,10 +56,7 @@ fn summary(code: c_int) -> Option<&'static CStr> {
 }
 
 pub(crate) fn settings() -> Debugging {
-    type Handler = Option<extern "C" fn(c_int) -> c_int>;
-    // SAFETY: only null or such a function is ever stored.
-    let handler = unsafe { std::mem::transmute::<*mut (), Handler>(HANDLER.load(Relaxed)) };
-    Debugging { level: LEVEL.load(Relaxed), handler }
+    Debugging { level: LEVEL.load(Relaxed), handler: HANDLER.get() }
 }
 
 pub(crate) fn configure(Debugging { level, handler }: Debugging) -> Outcome {
@@ -64,7 +64,7 @@ pub(crate) fn configure(Debugging { level, handler }: Debugging) -> Outcome {
         return Err(Code::Invalid.because(format_args!("{level} is not a debug level")));
     }
     LEVEL.store(level, Relaxed);
-    HANDLER.store(handler.map_or(std::ptr::null_mut(), |handler| handler as *mut ()), Relaxed);
+    HANDLER.set(handler);
     Ok(())
 }
 
@@ -78,6 +78,7 @@ pub(crate) fn announce(code: c_int) {
     if level == QUIET || IS_ANNOUNCING.replace(true) {
         return;
     }
+    let _uncancellable = Uncancellable::enter();
     match handler {
         Some(handler) => _ = handler(code),
         None => {
@@ -99,6 +100,7 @@ extern "C" fn PAPI_strerror(code: c_int) -> *const c_char {
 
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_perror(prefix: Text) {
+    let _uncancellable = Uncancellable::enter();
     failure::with_last(|code, message| {
         let prefix = prefix.or_empty().to_bytes();
         let summary = summary(code).unwrap_or_default().to_bytes();

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Write};
 
 use hwcounters::{Error, ErrorKind};
 
-use crate::pointer::fill;
+use crate::sys::pointer::fill;
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 

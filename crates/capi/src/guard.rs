@@ -1,7 +1,10 @@
-//! The boundary with C: a failure leaves as a code, and a panic never leaves.
+//! The boundary with C: a failure leaves as a code, a panic never leaves, and a cancelled thread
+//! ends only outside the library.
 
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hwcounters::internal::Uncancellable;
 
 use crate::failure::{Code, Outcome};
 
@@ -11,21 +14,33 @@ pub(crate) fn call(body: impl FnOnce() -> Outcome) -> c_int {
     number(|| body().map(|()| 0))
 }
 
+/// As [`call`], for one that is itself measured. Its own slow parts put off cancellation.
+#[inline(always)]
+pub(crate) fn quick(body: impl FnOnce() -> Outcome) -> c_int {
+    caught(body).map_or_else(|failure| failure.report(), |()| 0)
+}
+
 /// Runs a call that gives a number or an error code.
 #[inline(always)]
 pub(crate) fn number(body: impl FnOnce() -> Outcome<c_int>) -> c_int {
-    caught(body).unwrap_or_else(|failure| failure.report())
+    shielded(body).unwrap_or_else(|failure| failure.report())
 }
 
 /// Runs a call whose failure is an answer, such as "no more events", and so is never printed.
 pub(crate) fn question(body: impl FnOnce() -> Outcome) -> c_int {
-    caught(body).map_or_else(|failure| failure.code(), |()| 0)
+    shielded(body).map_or_else(|failure| failure.code(), |()| 0)
 }
 
 /// Runs a call whose result has no room for an error code.
 #[inline(always)]
 pub(crate) fn or<T>(fallback: T, body: impl FnOnce() -> Outcome<T>) -> T {
-    caught(body).unwrap_or(fallback)
+    shielded(body).unwrap_or(fallback)
+}
+
+#[inline(always)]
+fn shielded<T>(body: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+    let _uncancellable = Uncancellable::enter();
+    caught(body)
 }
 
 #[inline(always)]

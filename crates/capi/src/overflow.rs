@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use hwcounters::{Builder, EventSet, Overflow};
 
 use crate::failure::{Code, Outcome};
-use crate::pointer::{Array, required};
 use crate::profile::Profile;
 use crate::sets::counting::whole;
 use crate::sets::settings::Settings;
 use crate::sets::{Set, table};
+use crate::sys::pointer::{Array, required};
 use crate::{events, guard, section};
 
 /// The flag has this value for both `PAPI_overflow` and `PAPI_profil`.
@@ -84,9 +84,14 @@ impl Notice {
         key(self) == key(other)
     }
 
+    /// A set that has stopped meanwhile gets no call: its handler might start it again.
     pub(crate) fn deliver(self, address: usize, context: *mut c_void) {
-        let polled = || guard::or(None, || table::with_any(self.handle, |set| poll(set, address)));
-        if let Some((handler, vector)) = self.call.or_else(polled) {
+        let due = |set: &mut Set| match self.call {
+            _ if !set.is_running() => Ok(None),
+            None => poll(set, address),
+            call => Ok(call),
+        };
+        if let Some((handler, vector)) = guard::or(None, || table::with_any(self.handle, due)) {
             handler(self.handle, address as *mut c_void, vector, context);
         }
     }
@@ -94,9 +99,7 @@ impl Notice {
 
 /// Finds the events that have passed their deadlines, and what to call for them.
 fn poll(set: &mut Set, address: usize) -> Outcome<Option<(Handler, i64)>> {
-    let Some(counters) = set.counters.as_mut().filter(|counters| counters.is_running()) else {
-        return Ok(None);
-    };
+    let Some(counters) = &mut set.counters else { return Ok(None) };
     let mut vector = 0;
     for (position, (reading, member)) in
         counters.read()?.iter().zip(&mut set.settings.members).enumerate()

@@ -3,12 +3,12 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::abi::ProfileRange;
 use crate::failure::{Code, Outcome};
 use crate::guard;
 use crate::overflow::{self, FORCE_SW, Reaction};
-use crate::pointer::Array;
-use crate::sys::ForC;
+use crate::sys::Buckets;
+use crate::sys::abi::ProfileRange;
+use crate::sys::pointer::Array;
 
 const RANDOM: c_int = 0x1;
 const WEIGHTED: c_int = 0x2;
@@ -22,9 +22,8 @@ const ADDRESS_SAMPLING: c_int = 0x80 | 0x100;
 const FULL_SCALE: c_uint = 1 << 17;
 
 pub(crate) struct Profile {
-    ranges: Vec<ForC<ProfileRange>>,
+    ranges: Vec<Buckets>,
     flags: c_int,
-    bucket_bytes: usize,
     random: AtomicU32,
 }
 
@@ -39,48 +38,28 @@ impl Profile {
             BUCKET_64 => 8,
             _ => return Err(Code::Invalid.because("unknown profile flags, or two bucket sizes")),
         };
-        let is_valid = |range: &ProfileRange| {
-            !range.buckets.is_null() && matches!(range.scale, 2..=0x10000 | FULL_SCALE)
+        let lend = |range: &ProfileRange| {
+            let is_scaled = matches!(range.scale, 2..=0x10000 | FULL_SCALE);
+            Buckets::new(*range, bucket_bytes).filter(|_| is_scaled)
         };
-        if ranges.is_empty() || !ranges.iter().all(is_valid) {
+        let lent: Option<Vec<_>> = ranges.iter().map(lend).collect();
+        let Some(ranges) = lent.filter(|lent| !lent.is_empty()) else {
             return Err(Code::Invalid
                 .because("a profile needs a buffer, and a scale from 2 to 65,536 or of 131,072"));
-        }
-        let ranges = ranges.iter().copied().map(ForC).collect();
-        Ok(Self { ranges, flags, bucket_bytes, random: AtomicU32::new(1) })
+        };
+        Ok(Self { ranges, flags, random: AtomicU32::new(1) })
     }
 
-    /// Counts an overflow that was noticed `excess` events late. A full bucket stays full.
+    /// Counts an overflow that was noticed `excess` events late, in the range that starts nearest
+    /// below its address.
     pub(crate) fn record(&self, address: usize, excess: i64, threshold: i64) {
-        let Some(bucket) = self.bucket(address) else { return };
-        macro_rules! add_to {
-            ($type:ty) => {{
-                let bucket = bucket.cast::<$type>();
-                // SAFETY: it is within the buffer that the program lends until profiling ends.
-                unsafe {
-                    let count = bucket.read_unaligned();
-                    let weight = self.weight(count.into(), excess, threshold);
-                    bucket.write_unaligned(count.saturating_add(weight.into()));
-                }
-            }};
-        }
-        match self.bucket_bytes {
-            2 => add_to!(u16),
-            4 => add_to!(u32),
-            _ => add_to!(u64),
-        }
-    }
-
-    /// In the range that starts nearest below the address.
-    fn bucket(&self, address: usize) -> Option<*mut c_void> {
-        let below = self.ranges.iter().map(|range| &range.0).filter(|range| range.start <= address);
-        let range = below.max_by_key(|range| range.start)?;
-        let takes_everything = range.start == 0 && range.scale == 2;
-        let distance = if takes_everything { 0 } else { (address - range.start) as u128 };
-        let index = distance * u128::from(range.scale) / u128::from(FULL_SCALE);
-        let buckets = range.bytes as usize / self.bucket_bytes;
-        let index = usize::try_from(index).ok().filter(|index| *index < buckets)?;
-        Some(range.buckets.wrapping_byte_add(index * self.bucket_bytes))
+        let below = self.ranges.iter().filter(|buckets| buckets.range().start <= address);
+        let Some(buckets) = below.max_by_key(|buckets| buckets.range().start) else { return };
+        let ProfileRange { start, scale, .. } = *buckets.range();
+        let takes_everything = start == 0 && scale == 2;
+        let distance = if takes_everything { 0 } else { (address - start) as u128 };
+        let index = distance * u128::from(scale) / u128::from(FULL_SCALE);
+        buckets.add(index as usize, |count| self.weight(count, excess, threshold));
     }
 
     fn weight(&self, count: u64, excess: i64, threshold: i64) -> u8 {

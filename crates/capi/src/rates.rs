@@ -7,8 +7,8 @@ use std::ffi::c_int;
 use once_cell::race::OnceBool;
 
 use crate::failure::{Code, Outcome};
-use crate::pointer::required;
 use crate::sets::{Set, members, table};
+use crate::sys::pointer::required;
 use crate::{events, guard, library, sys};
 
 const TOT_INS: c_int = preset(0x32);

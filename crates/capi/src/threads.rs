@@ -1,21 +1,21 @@
-//! The threads that use the library: their names, their data, their locks and their end.
+//! The threads that use the library: their names, their data and their end.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_ulong, c_void};
 use std::num::NonZeroU64;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use once_cell::race::OnceBox;
 
-use crate::abi::AllThreads;
 use crate::failure::{Code, Outcome};
 use crate::guard;
-use crate::library::{self, check_initialized, shared};
-use crate::pointer::{Array, Untyped, required};
-use crate::section::Section;
+use crate::library::check_initialized;
 use crate::sets::table;
-use crate::sys::{self, ExitHook, Latch};
+use crate::shared::shared;
+use crate::sys::abi::AllThreads;
+use crate::sys::pointer::{Array, Untyped, required};
+use crate::sys::{self, Callback, ExitHook};
 
 const TAGS: usize = 4;
 const ALL_THREADS: c_int = 0x10;
@@ -47,8 +47,7 @@ static SHUTDOWNS: AtomicU64 = AtomicU64::new(0);
 static NEXT_KEY: AtomicU64 = AtomicU64::new(0);
 /// Keys below this one were given out before a `fork`.
 static FIRST_KEY_HERE: AtomicU64 = AtomicU64::new(0);
-static ID_FUNCTION: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
-static LOCKS: [Latch<()>; 2] = [const { Latch::new(()) }; 2];
+static ID_FUNCTION: Callback<IdFunction> = Callback::none();
 
 impl ThreadKey {
     pub(crate) fn current() -> Self {
@@ -75,7 +74,7 @@ impl Threads {
     pub(crate) fn clear(&mut self) {
         self.0.clear();
         SHUTDOWNS.fetch_add(1, Relaxed);
-        ID_FUNCTION.store(std::ptr::null_mut(), Relaxed);
+        ID_FUNCTION.set(None);
     }
 
     /// For a forked child, whose one thread keeps its data under a new key.
@@ -102,13 +101,8 @@ fn arm_exit_hook(round: usize) {
     }
 }
 
-fn id_function() -> Option<IdFunction> {
-    // SAFETY: only null or an `IdFunction` is ever stored.
-    unsafe { std::mem::transmute::<*mut (), Option<IdFunction>>(ID_FUNCTION.load(Relaxed)) }
-}
-
 pub(crate) fn has_id_function() -> bool {
-    id_function().is_some()
+    ID_FUNCTION.get().is_some()
 }
 
 fn with_record<T>(act: impl FnOnce(&mut Record) -> T) -> T {
@@ -122,7 +116,7 @@ fn with_record<T>(act: impl FnOnce(&mut Record) -> T) -> T {
         return act(record);
     }
     // The program's function is called with no lock held.
-    let id = id_function().map_or_else(|| sys::thread_number().into(), |function| function());
+    let id = ID_FUNCTION.get().map_or_else(|| sys::thread_number().into(), |function| function());
     act(shared().threads.0.entry(key).or_insert(Record { id, ..Record::default() }))
 }
 
@@ -138,20 +132,13 @@ fn unregister(key: ThreadKey) -> Option<Record> {
     shared().threads.0.remove(&key)
 }
 
-/// # Safety
-/// The caller must be the only thread of the process.
-pub(crate) unsafe fn recover_locks(section: &Section) {
-    // SAFETY: the caller's promise.
-    LOCKS.iter().for_each(|lock| unsafe { lock.recover(section.thread()) });
-}
-
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_thread_init(function: Option<IdFunction>) -> c_int {
     guard::call(|| {
         check_initialized()?;
         let function = required(function)?;
-        let unset = std::ptr::null_mut();
-        if ID_FUNCTION.compare_exchange(unset, function as *mut (), Relaxed, Relaxed).is_ok() {
+        if !has_id_function() {
+            ID_FUNCTION.set(Some(function));
             let id = function();
             with_record(|record| record.id = id);
         }
@@ -162,7 +149,7 @@ pub(crate) extern "C" fn PAPI_thread_init(function: Option<IdFunction>) -> c_int
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_thread_id() -> c_ulong {
     let unnamed = || Code::Other.because("PAPI_thread_init has not been called").report();
-    id_function().map_or_else(|| unnamed() as c_ulong, |function| function())
+    ID_FUNCTION.get().map_or_else(|| unnamed() as c_ulong, |function| function())
 }
 
 #[unsafe(no_mangle)]
@@ -224,24 +211,4 @@ extern "C" fn PAPI_get_thr_specific(request: c_int, answer: Untyped) -> c_int {
         }
         Ok(())
     })
-}
-
-fn lock(number: c_int) -> Outcome<&'static Latch<()>> {
-    let unknown = || Code::Invalid.because(format_args!("{number} is not a PAPI_LOCK_* lock"));
-    LOCKS.get(number as usize).ok_or_else(unknown)
-}
-
-#[unsafe(no_mangle)]
-pub(crate) extern "C" fn PAPI_lock(number: c_int) -> c_int {
-    guard::call(|| {
-        library::watch_forks();
-        let held = lock(number)?.acquire(Section::enter().thread());
-        held.map(std::mem::forget)
-            .ok_or_else(|| Code::Invalid.because("this thread holds the lock already"))
-    })
-}
-
-#[unsafe(no_mangle)]
-pub(crate) extern "C" fn PAPI_unlock(number: c_int) -> c_int {
-    guard::call(|| lock(number).map(Latch::release))
 }

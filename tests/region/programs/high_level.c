@@ -4,7 +4,7 @@
 #include "pages.h"
 
 int main(void) {
-    assert(PAPI_hl_stop() == PAPI_ENOEVST);
+    assert(PAPI_hl_stop() == PAPI_ENOEVNT);
     assert(PAPI_hl_region_begin("solve \xff") == PAPI_OK);
     assert(PAPI_is_initialized());
     for (int step = 1; step <= 2; step++) {

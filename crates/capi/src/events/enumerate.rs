@@ -6,8 +6,9 @@ use hwcounters::Preset;
 
 use super::{Event, NATIVE_MASK, Native, PRESET_MASK, describe, listing, try_out};
 use crate::failure::{Code, Failure, Outcome};
-use crate::library::{check_initialized, has_7_2_layouts, shared};
-use crate::pointer::required;
+use crate::library::{check_initialized, has_7_2_layouts};
+use crate::shared::shared;
+use crate::sys::pointer::required;
 use crate::{components, guard};
 
 // The modifiers, as PAPI 7.2 numbers them.

@@ -7,10 +7,11 @@ use hwcounters::{Description, EventInfo, Kind, Preset, Qualifier, Scope};
 use super::enumerate::topic_bits;
 use super::{Event, Native, component_of, describe, provider, try_out};
 use crate::failure::Outcome;
-use crate::library::{has_7_2_layouts, is_initialized, shared};
-use crate::pointer::{Untyped, fill};
-use crate::sys::Plain;
-use crate::{abi, components, guard};
+use crate::library::{has_7_2_layouts, is_initialized};
+use crate::shared::shared;
+use crate::sys::pointer::{Untyped, fill};
+use crate::sys::{Plain, abi};
+use crate::{components, guard};
 
 /// Fills what every layout has, and gives the qualifiers, which only the newer have room for.
 pub(crate) fn describe_into(code: c_int, out: &mut abi::EventInfo) -> Outcome<Vec<Qualifier>> {
@@ -61,9 +62,9 @@ fn of_preset(preset: &Preset, out: &mut abi::EventInfo) -> EventInfo {
         fill(&mut out.postfix, formula.as_deref().unwrap_or(""));
     }
     for (native, (code, name)) in natives.iter().zip(out.code.iter_mut().zip(&mut out.name)) {
-        let component = components::index(&native.component).unwrap_or(0);
+        let component = components::index(&native.component).unwrap_or(components::CPU);
         let native = match component {
-            0 => native.name.clone(),
+            components::CPU => native.name.clone(),
             _ => format!("{}:::{}", native.component, native.name),
         };
         *code = shared().codes.intern(&native, component).0;

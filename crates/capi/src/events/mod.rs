@@ -10,10 +10,11 @@ use std::sync::Arc;
 use hwcounters::component::{Options, Query};
 use hwcounters::{Description, EventInfo, EventSet, Preset, Registry};
 
-use crate::abi::MAX_STR_LEN;
 use crate::failure::{Code, Failure, Outcome};
-use crate::library::{check_initialized, shared};
-use crate::pointer::{Array, Text, fill, required};
+use crate::library::check_initialized;
+use crate::shared::shared;
+use crate::sys::abi::MAX_STR_LEN;
+use crate::sys::pointer::{Array, Text, fill, required};
 use crate::{components, guard};
 
 const PRESET_MASK: c_int = i32::MIN;

@@ -4,15 +4,16 @@ use std::ffi::{c_int, c_ulong};
 
 use super::subroutines;
 use crate::failure::Code;
+use crate::locks::*;
 use crate::machine::process::{MemoryInfo, PAPI_get_dmem_info};
-use crate::pointer::Array;
 use crate::sets::counting::*;
 use crate::sets::members::*;
 use crate::sets::options::{self, *};
-use crate::sys::Plain;
+use crate::sys::pointer::Array;
+use crate::sys::{Plain, abi};
 use crate::threads::*;
 use crate::timers::*;
-use crate::{abi, debug, events, guard, library, rates};
+use crate::{debug, events, guard, library, rates, regions};
 
 type Integer<'a> = Option<&'a mut c_int>;
 type Real<'a> = Option<&'a mut f32>;
@@ -105,6 +106,7 @@ results! {
     papif_flops_rate PAPIF_FLOPS_RATE (code: &c_int, real: Real, cpu: Real, count: Long, rate: Real) -> c_int =
         rates::PAPI_flops_rate(*code, real, cpu, count, rate);
     papif_rate_stop PAPIF_RATE_STOP () -> c_int = rates::PAPI_rate_stop();
+    papif_hl_stop PAPIF_HL_STOP () -> c_int = regions::PAPI_hl_stop();
 }
 
 subroutines! {

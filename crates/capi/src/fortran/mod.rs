@@ -6,7 +6,7 @@ mod texts;
 
 use std::ffi::{CString, c_char, c_int};
 
-use crate::pointer::{Array, text_of};
+use crate::sys::pointer::{Array, text_of};
 
 /// Exports a subroutine under each spelling that Fortran compilers give its name.
 macro_rules! subroutines {
@@ -23,13 +23,13 @@ macro_rules! subroutines {
         };
     )*};
 }
-pub(crate) use subroutines;
+use subroutines;
 
 /// A `CHARACTER` argument. Its length is an `int`: some compilers pass no more bits than that.
-pub(crate) type Characters<'a> = Array<'a, c_char>;
+type Characters<'a> = Array<'a, c_char>;
 
 /// A Fortran string as a C string, without its padding.
-pub(crate) fn string(characters: Characters<'_>, length: c_int) -> CString {
+fn string(characters: Characters<'_>, length: c_int) -> CString {
     let bytes = text_of(characters.read_only(length.max(0) as usize).unwrap_or_default());
     CString::new(bytes.trim_ascii_end()).unwrap_or_default()
 }

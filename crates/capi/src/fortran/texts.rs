@@ -6,11 +6,11 @@ use super::{Characters, assign, string, subroutines};
 use crate::failure::Outcome;
 use crate::library::check_initialized;
 use crate::machine::devices::{self, Answer};
-use crate::pointer::text_of;
 use crate::sets::members::{PAPI_add_named_event, PAPI_remove_named_event};
 use crate::sets::options::PRELOAD_VARIABLE;
-use crate::sys::Plain;
-use crate::{abi, debug, events, guard, machine};
+use crate::sys::pointer::text_of;
+use crate::sys::{Plain, abi};
+use crate::{debug, events, guard, machine, regions};
 
 subroutines! {
     papif_add_named_event PAPIF_ADD_NAMED_EVENT (set: &c_int, name: Characters, check: &mut c_int, length: c_int) {
@@ -50,6 +50,18 @@ subroutines! {
             *count = info.count as c_int;
             Ok(())
         });
+    }
+
+    papif_hl_region_begin PAPIF_HL_REGION_BEGIN (name: Characters, check: &mut c_int, length: c_int) {
+        *check = regions::PAPI_hl_region_begin(string(name, length).as_c_str().into());
+    }
+
+    papif_hl_read PAPIF_HL_READ (name: Characters, check: &mut c_int, length: c_int) {
+        *check = regions::PAPI_hl_read(string(name, length).as_c_str().into());
+    }
+
+    papif_hl_region_end PAPIF_HL_REGION_END (name: Characters, check: &mut c_int, length: c_int) {
+        *check = regions::PAPI_hl_region_end(string(name, length).as_c_str().into());
     }
 
     papif_perror PAPIF_PERROR (prefix: Characters, length: c_int) {

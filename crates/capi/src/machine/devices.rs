@@ -10,7 +10,7 @@ use once_cell::race::OnceBox;
 use super::{cache_info, detected, hardware_info, number};
 use crate::failure::{Code, Failure, Outcome};
 use crate::library::check_initialized;
-use crate::pointer::{Untyped, required};
+use crate::sys::pointer::{Untyped, required};
 use crate::{components, guard};
 
 // `PAPI_dev_type_id_e`.

@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use hwcounters::{Cache, CacheKind, EventSet, Machine};
 use once_cell::race::OnceBox;
 
-use crate::abi::{CacheInfo, HardwareInfo};
 use crate::guard;
 use crate::library::check_initialized;
-use crate::pointer::fill;
 use crate::sys::Plain;
+use crate::sys::abi::{CacheInfo, HardwareInfo};
+use crate::sys::pointer::fill;
 pub(crate) use process::{Libraries, executable_info, library_info};
 
 pub(crate) fn detected() -> &'static Machine {

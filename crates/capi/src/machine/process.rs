@@ -5,11 +5,12 @@ use std::path::Path;
 
 use once_cell::race::OnceBox;
 
-use crate::abi::{AddressMap, ExecutableInfo, LibraryInfo};
 use crate::failure::Code;
 use crate::guard;
-use crate::library::{check_initialized, shared};
-use crate::pointer::{fill, required};
+use crate::library::check_initialized;
+use crate::shared::shared;
+use crate::sys::abi::{AddressMap, ExecutableInfo, LibraryInfo};
+use crate::sys::pointer::{fill, required};
 use crate::sys::{self, ForC, LoadedObject, Plain};
 
 /// `PAPI_dmem_info_t`.

@@ -6,11 +6,12 @@ use std::ffi::c_int;
 use hwcounters::internal::sets::{lap, stop_in_place};
 use hwcounters::{EventSet, Kind, Reading, Readings, Status};
 
-use super::{Set, table};
+use super::settings::Member;
+use super::{Set, Values, table};
 use crate::failure::{Code, Failure, Outcome};
 use crate::overflow::{self, Watch};
-use crate::pointer::{Array, required};
 use crate::section::Section;
+use crate::sys::pointer::{Array, required};
 use crate::{guard, sys};
 
 /// Stands for a value that was not counted, for programs that overlook the error code.
@@ -27,14 +28,16 @@ struct FullReading {
 
 impl Set {
     pub(crate) fn start(&mut self) -> Outcome {
+        self.check_stopped()?;
         if self.counters.is_none() {
             self.reopen()?;
         }
-        self.is_zeroed = false;
-        if self.ticker.is_some() {
-            return self.start_polled();
+        match self.ticker {
+            Some(_) => self.start_polled()?,
+            None => self.counters()?.start()?,
         }
-        Ok(self.counters()?.start()?)
+        self.values = Values::Counted;
+        Ok(())
     }
 
     #[cold]
@@ -69,6 +72,11 @@ impl Set {
         self.counters.as_mut().filter(|counters| counters.is_running()).ok_or_else(not_running)
     }
 
+    /// The library would refuse the same, but its errors allocate.
+    fn counted(&mut self) -> Outcome<&mut EventSet> {
+        self.counters.as_mut().filter(|_| self.values == Values::Counted).ok_or_else(not_running)
+    }
+
     #[inline(always)]
     fn read(&mut self, values: Array<i64>) -> Outcome {
         match &mut self.counters {
@@ -79,8 +87,8 @@ impl Set {
 
     #[inline(never)]
     fn read_stopped(&mut self, values: Array<i64>) -> Outcome {
-        if !self.is_zeroed {
-            return copy(self.counters()?.read().map_err(Failure::from)?, values);
+        if self.values != Values::Zero {
+            return copy(self.counted()?.read()?, values);
         }
         let events = self.counters()?.plan().events();
         let values = values.get(events.len())?;
@@ -125,22 +133,29 @@ impl Set {
             return self.settings.component.map(drop).ok_or_else(unused);
         };
         counters.reset()?;
-        self.is_zeroed = !counters.is_running();
+        if !counters.is_running() {
+            self.values = Values::Zero;
+        }
         overflow::rewind(&mut self.settings);
         Ok(())
     }
 
     pub(crate) fn accumulate(&mut self, totals: Array<i64>) -> Outcome {
         let totals = totals.get(self.settings.members.len())?;
-        let mut outcome = Ok(());
-        if self.is_running() {
-            lap(self.counters()?, |readings| outcome = add(readings, totals))?;
-            overflow::rewind(&mut self.settings);
-        } else if !self.is_zeroed {
-            outcome = add(self.counters()?.read()?, totals);
-            self.reset()?;
+        if self.values == Values::Zero {
+            return Ok(());
         }
-        outcome
+        let counters = self.counters.as_mut().filter(|_| self.values == Values::Counted);
+        let members = &mut self.settings.members;
+        let counters = counters.ok_or_else(not_running)?;
+        if !counters.is_running() {
+            let added = add(counters.read()?, totals, members);
+            return self.reset().and(added);
+        }
+        let mut added = Ok(());
+        lap(counters, |readings| added = add(readings, totals, members))?;
+        overflow::rewind(&mut self.settings);
+        added
     }
 
     fn state(&self) -> c_int {
@@ -203,13 +218,19 @@ fn copy_any(readings: &Readings, values: &mut [i64]) -> Outcome {
     check_counted(readings)
 }
 
-fn add(readings: &Readings, totals: &mut [i64]) -> Outcome {
-    for (reading, total) in readings.iter().zip(totals) {
-        match (whole(reading), reading.info().kind) {
-            (Some(value), Kind::Counter) => *total = total.wrapping_add(value),
-            (Some(value), _) => *total = value,
-            (None, _) => {}
+fn add(readings: &Readings, totals: &mut [i64], members: &mut [Member]) -> Outcome {
+    for ((reading, total), member) in readings.iter().zip(totals).zip(members) {
+        let (Some(mut step), Some(value)) = (whole(reading), reading.value()) else { continue };
+        if reading.info().kind != Kind::Counter {
+            *total = step;
+            continue;
         }
+        // Rounded one by one, many steps of 0.3 J would add up to nothing.
+        if !reading.is_whole() {
+            let owed = value + member.remainder;
+            (step, member.remainder) = (owed.round() as i64, owed - owed.round());
+        }
+        *total = total.wrapping_add(step);
     }
     check_counted(readings)
 }
@@ -221,7 +242,7 @@ fn check_counted(readings: &Readings) -> Outcome {
 
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_start(handle: c_int) -> c_int {
-    guard::call(|| table::with(handle, Set::start))
+    guard::quick(|| table::with(handle, Set::start))
 }
 
 #[unsafe(no_mangle)]
@@ -238,7 +259,7 @@ pub(crate) extern "C" fn PAPI_read(handle: c_int, mut values: Array<i64>) -> c_i
 
 #[inline(never)]
 extern "C" fn read_in_full(handle: c_int, values: Array<i64>) -> c_int {
-    guard::call(|| table::with_any(handle, |set| set.read(values)))
+    guard::quick(|| table::with_any(handle, |set| set.read(values)))
 }
 
 #[unsafe(no_mangle)]
@@ -247,25 +268,29 @@ pub(crate) extern "C" fn PAPI_read_ts(
     values: Array<i64>,
     cycles: Option<&mut i64>,
 ) -> c_int {
-    match PAPI_read(handle, values) {
-        0 => guard::call(|| required(cycles).map(|cycles| *cycles = sys::ticks())),
-        code => code,
-    }
+    let cycles = match required(cycles) {
+        Ok(cycles) => cycles,
+        Err(failure) => return failure.report(),
+    };
+    // The time goes with the values that are stored even if one was not counted.
+    let code = PAPI_read(handle, values);
+    *cycles = sys::ticks();
+    code
 }
 
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_stop(handle: c_int, values: Array<i64>) -> c_int {
-    guard::call(|| table::with_any(handle, |set| set.stop(values)))
+    guard::quick(|| table::with_any(handle, |set| set.stop(values)))
 }
 
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_reset(handle: c_int) -> c_int {
-    guard::call(|| table::with(handle, Set::reset))
+    guard::quick(|| table::with(handle, Set::reset))
 }
 
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn PAPI_accum(handle: c_int, totals: Array<i64>) -> c_int {
-    guard::call(|| table::with_any(handle, |set| set.accumulate(totals)))
+    guard::quick(|| table::with_any(handle, |set| set.accumulate(totals)))
 }
 
 #[unsafe(no_mangle)]
@@ -296,14 +321,14 @@ extern "C" fn hwcounters_read(handle: c_int, out: Array<FullReading>, room: c_in
             _ => 0,
         },
     };
-    guard::call(|| {
+    guard::quick(|| {
         table::with_any(handle, |set| {
             let events = set.settings.members.len();
             if room < events as c_int {
                 return Err(Code::Buffer.because(format_args!("the set has {events} events")));
             }
             let out = out.get(events)?;
-            let readings = set.counters()?.read()?;
+            let readings = set.counted()?.read()?;
             out.iter_mut().zip(readings).for_each(|(out, reading)| *out = in_full(reading));
             Ok(())
         })

@@ -2,11 +2,11 @@
 
 use std::ffi::c_int;
 
-use super::settings::{Member, Settings};
+use super::settings::Settings;
 use super::table;
 use crate::failure::{Code, Outcome};
 use crate::library::check_initialized;
-use crate::pointer::{Array, Text, required};
+use crate::sys::pointer::{Array, Text, required};
 use crate::{components, events, guard, threads};
 
 const PAPI_NULL: c_int = -1;
@@ -76,8 +76,7 @@ pub(crate) fn add(handle: c_int, code: c_int) -> Outcome {
             if settings.position(code).is_some() {
                 return Err(Code::Conflict.because(format_args!("{name} is in the set already")));
             }
-            settings.assign(component);
-            settings.members.push(Member { code, name, component, watch: None });
+            settings.add(code, name, component);
             Ok(())
         })
     })
@@ -104,7 +103,10 @@ fn each(codes: Array<c_int>, number: c_int, act: impl Fn(c_int) -> Outcome) -> c
             match act(*code) {
                 Ok(()) => {}
                 Err(failure) if done == 0 => return Err(failure),
-                Err(_) => return Ok(done),
+                Err(failure) => {
+                    failure.report();
+                    return Ok(done);
+                }
             }
         }
         Ok(0)

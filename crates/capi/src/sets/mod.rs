@@ -9,6 +9,7 @@ pub(crate) mod table;
 use std::ffi::c_int;
 
 use hwcounters::EventSet;
+use hwcounters::internal::Uncancellable;
 
 use crate::failure::{Code, Outcome};
 use crate::threads::ThreadKey;
@@ -20,8 +21,9 @@ pub(crate) struct Set {
     /// The clock that drives the overflows that are found by polling.
     ticker: Option<Box<EventSet>>,
     pub(crate) settings: Settings,
-    /// Whether it was reset while stopped, so that its counters truly stand at zero.
-    is_zeroed: bool,
+    values: Values,
+    /// [`Settings::may_block`], as the counters were opened.
+    may_block: bool,
     handle: c_int,
     owner: ThreadKey,
     /// Whether its owner has ended, so that any thread may take it over.
@@ -30,13 +32,24 @@ pub(crate) struct Set {
     pub(crate) is_meter: bool,
 }
 
+/// What a read of the set gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Values {
+    /// It has not run since it was changed.
+    Absent,
+    /// It was reset while stopped, so its counters truly stand at zero.
+    Zero,
+    Counted,
+}
+
 impl Set {
     fn new(handle: c_int, owner: ThreadKey) -> Self {
         Self {
             counters: None,
             ticker: None,
             settings: Settings::default(),
-            is_zeroed: false,
+            values: Values::Absent,
+            may_block: false,
             handle,
             owner,
             is_orphan: false,
@@ -53,6 +66,7 @@ impl Set {
         self.counters.as_ref().is_some_and(EventSet::is_running) && self.owner.is_of_this_process()
     }
 
+    #[inline]
     fn check_stopped(&self) -> Outcome {
         if self.is_running() {
             return Err(Code::Running.because("the event set is running; stop it first"));
@@ -62,7 +76,8 @@ impl Set {
 
     /// Gives the counters back. The next start opens them again.
     fn close(&mut self) {
-        (self.counters, self.ticker, self.is_zeroed) = (None, None, false);
+        let _uncancellable = Uncancellable::enter();
+        (self.counters, self.ticker, self.values) = (None, None, Values::Absent);
     }
 
     /// Changes the settings, if the counters can be opened with the new ones.
@@ -100,9 +115,10 @@ impl Set {
         if self.settings.members.is_empty() {
             return Ok(());
         }
+        let _uncancellable = Uncancellable::enter();
         let ticker = self.settings.open_ticker(self.handle)?;
         self.counters = Some(self.settings.open(self.handle)?);
-        self.ticker = ticker.map(Box::new);
+        (self.ticker, self.may_block) = (ticker.map(Box::new), self.settings.may_block());
         if self.is_orphan || !self.is_owned_by_caller() {
             table::adopt(self);
         }

@@ -4,10 +4,10 @@ use std::ffi::{c_int, c_ulong};
 
 use super::settings::{Settings, checked_domain, checked_granularity};
 use super::table;
-use crate::abi::OptionValue;
 use crate::failure::{Code, Failure, Outcome};
 use crate::library::{self, check_initialized};
-use crate::pointer::{fill, required};
+use crate::sys::abi::OptionValue;
+use crate::sys::pointer::{fill, required};
 use crate::{components, debug, guard, machine, overflow};
 
 const DETACH: c_int = 1;

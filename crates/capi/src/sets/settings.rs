@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hwcounters::{Builder, Domain, Error, ErrorKind, EventSet, Target};
 
-use crate::components::{self, Defaults};
+use crate::components::{self, CPU, Defaults};
 use crate::failure::{Code, Failure, Outcome};
 use crate::overflow::{self, Handler, Watch};
 use crate::sys;
@@ -26,6 +26,8 @@ pub(crate) struct Member {
     pub(crate) name: Arc<str>,
     pub(crate) component: usize,
     pub(crate) watch: Option<Watch>,
+    /// What rounding left out of the last `PAPI_accum`, for the next to add.
+    pub(super) remainder: f64,
 }
 
 #[derive(Clone, Default)]
@@ -33,7 +35,9 @@ pub(crate) struct Settings {
     pub(crate) members: Vec<Member>,
     /// The one assigned, or else that of the first event. It limits nothing.
     pub(crate) component: Option<usize>,
-    /// These two follow the defaults until they are set, or the set has a component.
+    /// The defaults of its component, as they were when it got one.
+    defaults: Option<Defaults>,
+    /// These two take the place of the defaults.
     pub(super) domain: Option<c_int>,
     pub(super) granularity: Option<c_int>,
     pub(crate) tid: Option<u32>,
@@ -66,21 +70,36 @@ pub(crate) fn checked_granularity(granularity: c_int) -> Outcome<c_int> {
 impl Settings {
     pub(super) fn assign(&mut self, component: usize) {
         self.component.get_or_insert(component);
-        let Defaults { domain, granularity } = self.in_effect();
-        (self.domain, self.granularity) = (Some(domain), Some(granularity));
+        self.defaults.get_or_insert_with(|| components::defaults(component));
+    }
+
+    pub(super) fn add(&mut self, code: c_int, name: Arc<str>, component: usize) {
+        // Only CPU events heed the defaults, so theirs hold whichever event came first.
+        let is_cpu = |member: &Member| member.component == CPU;
+        if component == CPU && self.component != Some(CPU) && !self.members.iter().any(is_cpu) {
+            self.defaults = None;
+        }
+        self.assign(component);
+        self.members.push(Member { code, name, component, watch: None, remainder: 0.0 });
     }
 
     pub(super) fn in_effect(&self) -> Defaults {
-        let defaults = || components::defaults(self.component.unwrap_or(0));
+        let defaults = self.defaults.unwrap_or_else(|| components::defaults(CPU));
         Defaults {
-            domain: self.domain.unwrap_or_else(|| defaults().domain),
-            granularity: self.granularity.unwrap_or_else(|| defaults().granularity),
+            domain: self.domain.unwrap_or(defaults.domain),
+            granularity: self.granularity.unwrap_or(defaults.granularity),
         }
     }
 
     /// Whether it counts the thread that opens it.
     pub(crate) fn counts_caller(&self) -> bool {
-        self.tid.is_none() && self.granularity.is_none_or(|granularity| granularity == GRN_THR)
+        let granularity = self.granularity.or(self.defaults.map(|defaults| defaults.granularity));
+        self.tid.is_none() && granularity.is_none_or(|granularity| granularity == GRN_THR)
+    }
+
+    /// Whether it has events of other components than the kernel's, which may wait or allocate.
+    pub(super) fn may_block(&self) -> bool {
+        self.members.iter().any(|member| member.component != CPU)
     }
 
     pub(crate) fn position(&self, code: c_int) -> Option<usize> {
@@ -114,7 +133,7 @@ impl Settings {
             return Ok(None);
         }
         // Polling reads the whole set in a signal handler, which only the kernel's events bear.
-        if self.members.iter().any(|member| member.component != 0) || !self.counts_caller() {
+        if self.may_block() || !self.counts_caller() {
             return Err(Code::Unsupported.because(
                 "software overflow needs a set of perf_event events that counts its own thread",
             ));

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::ffi::c_int;
 
+use hwcounters::internal::Uncancellable;
 use once_cell::race::OnceBox;
 
 use super::Set;
 use crate::failure::{Code, Failure, Outcome};
-use crate::library::shared;
-use crate::pointer::Array;
 use crate::section::Section;
+use crate::shared::shared;
+use crate::sys::pointer::Array;
 use crate::sys::{Latch, Latched};
 use crate::threads::ThreadKey;
 
@@ -117,7 +118,9 @@ fn interrupted() -> Failure {
 pub(crate) fn with_any<T>(handle: c_int, act: impl FnOnce(&mut Set) -> Outcome<T>) -> Outcome<T> {
     let section = Section::enter();
     let mut slot = lock(handle, &section)?;
-    act(slot.as_mut().ok_or_else(|| no_set(handle))?)
+    let set = slot.as_mut().ok_or_else(|| no_set(handle))?;
+    let _uncancellable = set.may_block.then(Uncancellable::enter);
+    act(set)
 }
 
 /// Runs `act` on a set. A forked child finds its copy stopped, and free to count the child.

@@ -7,6 +7,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Duration;
 
+use hwcounters::internal::Uncancellable;
+
 const FREE: usize = 0;
 
 /// Releasing is a plain store and waiters poll, so it suits what threads seldom share.
@@ -69,6 +71,7 @@ impl<T> Latch<T> {
 
     #[cold]
     fn wait(&self, caller: usize) -> bool {
+        let _uncancellable = Uncancellable::enter();
         let mut attempts = 0u32;
         while !self.try_take(caller) {
             match self.holder.load(Relaxed) {

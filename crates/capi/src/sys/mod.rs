@@ -1,11 +1,17 @@
-//! Calls into the C library and the processor.
+//! C's memory and types, and calls into the C library and the processor.
 
+pub(crate) mod abi;
+mod buckets;
+mod callback;
 mod latch;
 mod objects;
+pub(crate) mod pointer;
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
+pub(crate) use buckets::Buckets;
+pub(crate) use callback::Callback;
 pub(crate) use latch::{Latch, Latched};
 pub(crate) use objects::{LoadedObject, loaded_objects};
 
@@ -49,12 +55,10 @@ pub(crate) fn ticks() -> i64 {
     #[cfg(target_arch = "aarch64")]
     {
         let ticks;
-        // SAFETY: Linux lets user code read this register.
-        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack)) };
+        // SAFETY: Linux lets user code read this register. The barrier keeps it from doing so early.
+        unsafe { std::arch::asm!("isb", "mrs {}, cntvct_el0", out(reg) ticks, options(nostack)) };
         ticks
     }
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-    nanoseconds(libc::CLOCK_MONOTONIC)
 }
 
 /// The rate of [`ticks`], where the processor tells it.

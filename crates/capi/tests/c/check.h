@@ -1,5 +1,6 @@
 /* Each file here is a program of cases. Every case runs in a process of its own, with the library
- * initialized unless it is a BARE_CASE. Arguments choose cases by name. */
+ * initialized unless it is a BARE_CASE. A LONG_CASE is too slow for Valgrind. Arguments choose
+ * cases by name. */
 #define _GNU_SOURCE
 #include <hwcounters.h>
 #include <papi.h>
@@ -19,9 +20,17 @@
 #define FAULTS "perf::PAGE-FAULTS"
 #define CLOCK "perf::TASK-CLOCK"
 
+#ifndef UNDER_VALGRIND
+#define UNDER_VALGRIND 0
+#endif
+/* The page faults that a case may take beyond its own. */
+#define SLACK (UNDER_VALGRIND ? 100000 : 60)
+/* For a check that Valgrind's own faults and addresses would upset. */
+#define NATIVELY(check) if (!UNDER_VALGRIND) check
+
 #define BETWEEN(value, low, high) between(value, low, high, #value, __LINE__)
 #define EQUAL(value, expected) BETWEEN(value, expected, expected)
-#define NEAR(value, expected) BETWEEN(value, expected, (expected) + 60)
+#define NEAR(value, expected) BETWEEN(value, expected, (expected) + SLACK)
 #define OK(call) EQUAL(call, PAPI_OK)
 #define TRUE(condition) between(!!(condition), 1, 1, #condition, __LINE__)
 #define SAYS(text) TRUE(strstr(hwcounters_last_error(), text))
@@ -33,45 +42,26 @@ static inline void between(long long value, long long low, long long high, const
     _exit(1);
 }
 
-static struct { const char *name; void (*run)(void); int is_bare; } cases[64];
+enum kind { BARE, PLAIN, LONG };
+static struct { const char *name; void (*run)(void); enum kind kind; } cases[64];
 static int case_count;
 
-#define DEFINE_CASE(title, bare)                                   \
+#define DEFINE_CASE(title, its_kind)                               \
     static void title(void);                                       \
     __attribute__((constructor)) static void add_##title(void) {   \
         cases[case_count].name = #title;                           \
         cases[case_count].run = title;                             \
-        cases[case_count++].is_bare = bare;                        \
+        cases[case_count++].kind = its_kind;                       \
     }                                                              \
     static void title(void)
-#define CASE(title) DEFINE_CASE(title, 0)
-#define BARE_CASE(title) DEFINE_CASE(title, 1)
+#define CASE(title) DEFINE_CASE(title, PLAIN)
+#define BARE_CASE(title) DEFINE_CASE(title, BARE)
+#define LONG_CASE(title) DEFINE_CASE(title, LONG)
 
 static inline int status_of(pid_t child) {
     int status = -1;
     waitpid(child, &status, 0);
     return status;
-}
-
-int main(int argc, char **argv) {
-    int failed = 0, ran = 0;
-    setlinebuf(stdout);
-    for (int i = 0; i < case_count; i++) {
-        int is_chosen = argc == 1;
-        for (int at = 1; at < argc; at++) is_chosen |= !strcmp(argv[at], cases[i].name);
-        if (!is_chosen) continue;
-        pid_t child = fork();
-        if (child == 0) {
-            alarm(300);
-            if (!cases[i].is_bare) EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
-            cases[i].run();
-            exit(0);
-        }
-        int status = status_of(child);
-        printf("%s %s\n", status ? "FAILED" : "ok", cases[i].name);
-        failed |= status, ran++;
-    }
-    return failed || ran < argc - 1;
 }
 
 /* Takes exactly this many page faults. */
@@ -133,4 +123,38 @@ static inline int open_descriptors(void) {
     while (readdir(folder)) count++;
     closedir(folder);
     return count;
+}
+
+static int passes(int number) {
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(300);
+        if (cases[number].kind != BARE) EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+        cases[number].run();
+        exit(0);
+    }
+    int status = status_of(child);
+    printf("%s %s\n", status ? "FAILED" : "ok", cases[number].name);
+    return !status;
+}
+
+/* Valgrind would otherwise translate the same code again for each case. */
+static void warm_up(void) {
+    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    count_pages(set_of(FAULTS), 1);
+    PAPI_shutdown();
+}
+
+int main(int argc, char **argv) {
+    int failed = 0, ran = 0;
+    setlinebuf(stdout);
+    for (enum kind kind = BARE; kind <= (UNDER_VALGRIND ? PLAIN : LONG); kind++) {
+        if (UNDER_VALGRIND && kind == PLAIN) warm_up();
+        for (int i = 0; i < case_count; i++) {
+            int is_chosen = argc == 1;
+            for (int at = 1; at < argc; at++) is_chosen |= !strcmp(argv[at], cases[i].name);
+            if (is_chosen && cases[i].kind == kind) failed |= !passes(i), ran++;
+        }
+    }
+    return failed || ran < argc - 1;
 }

@@ -18,16 +18,19 @@ CASE(each_event_overflows_at_its_threshold) {
     EQUAL(state_of(set), PAPI_STOPPED | PAPI_OVERFLOWING);
     count_pages(set, 5050);
     OK(PAPI_read(set, values));
-    EQUAL(calls[0], values[0] / 10);
-    EQUAL(calls[1], values[1] / 100);
+    /* The last may have come during PAPI_stop. */
+    NATIVELY(BETWEEN(values[0] / 10 - calls[0], 0, 1));
+    NATIVELY(EQUAL(calls[1], values[1] / 100));
 
     OK(PAPI_remove_named_event(set, FAULTS));
     calls[0] = calls[1] = 0;
     count_pages(set, 1010);
-    TRUE(calls[0] == 10 && calls[1] == 0 && failures == 0);
+    NATIVELY(EQUAL(calls[0], 10));
+    TRUE(calls[1] == 0 && failures == 0);
     OK(PAPI_overflow(set, code_of("perf::MINOR-FAULTS"), 0, 0, NULL));
+    calls[0] = 0;
     count_pages(set, 1000);
-    EQUAL(calls[0], 10);
+    EQUAL(calls[0], 0);
     EQUAL(state_of(set), PAPI_STOPPED);
 }
 
@@ -55,7 +58,7 @@ static void read_both(int set, void *address, long long vector, void *context) {
 }
 
 /* Nearly every overflow interrupts a call that the handler makes too. */
-CASE(a_handler_may_interrupt_the_library_and_call_it) {
+LONG_CASE(a_handler_may_interrupt_the_library_and_call_it) {
     int set = set_of(CLOCK);
     long long value;
     OK(PAPI_start(other_set = set_of(FAULTS)));
@@ -74,15 +77,67 @@ CASE(a_handler_may_interrupt_the_library_and_call_it) {
 static void restart(int set, void *address, long long vector, void *context) {
     long long value;
     count_call(set, address, vector, context);
-    failures += PAPI_stop(set, &value) || value < 100 || value > 110 || PAPI_start(set);
+    failures += PAPI_stop(set, &value) || value < 100 || value > 100 + SLACK / 6 || PAPI_start(set);
 }
 
 CASE(a_handler_may_stop_and_start_its_set) {
     int set = set_of(FAULTS);
     OK(PAPI_overflow(set, code_of(FAULTS), 100, 0, restart));
     count_pages(set, 2050);
-    EQUAL(calls[0], 20);
+    NATIVELY(EQUAL(calls[0], 20));
     EQUAL(failures, 0);
+}
+
+static void stop_and_start(int set, void *address, long long vector, void *context) {
+    count_call(set, address, vector, context);
+    failures += PAPI_stop(set, NULL) != PAPI_OK;
+    failures += PAPI_start(set) != PAPI_OK;
+}
+
+/* Many of these overflows come during PAPI_stop. */
+LONG_CASE(no_handler_is_called_for_a_stopped_set) {
+    int set = set_of(CLOCK);
+    OK(PAPI_overflow(set, code_of(CLOCK), 100000, 0, stop_and_start));
+    for (int run = 0; run < 3000; run++) {
+        OK(PAPI_start(set));
+        for (long long end = PAPI_get_real_nsec() + 60000 + run * 15; PAPI_get_real_nsec() < end;) {}
+        OK(PAPI_stop(set, NULL));
+        EQUAL(state_of(set), PAPI_STOPPED | PAPI_OVERFLOWING);
+    }
+    TRUE(calls[0] > 0 && failures == 0);
+}
+
+void *__libc_malloc(size_t);
+static volatile int is_in_handler, allocations, idle_set;
+
+void *malloc(size_t bytes) {
+    allocations += is_in_handler;
+    return __libc_malloc(bytes);
+}
+
+static void call_everything(int set, void *address, long long vector, void *context) {
+    long long value = 0;
+    hwcounters_reading_t reading;
+    is_in_handler = 1;
+    count_call(set, address, vector, context);
+    failures += PAPI_start(set) != PAPI_EISRUN || PAPI_stop(idle_set, NULL) != PAPI_ENOTRUN;
+    failures += PAPI_read(idle_set, &value) != PAPI_ENOTRUN || PAPI_accum(idle_set, &value) != PAPI_ENOTRUN;
+    failures += hwcounters_read(idle_set, &reading, 1) != PAPI_ENOTRUN;
+    failures += PAPI_start(other_set) || PAPI_accum(other_set, &value) || PAPI_reset(other_set);
+    failures += PAPI_stop(other_set, &value) || PAPI_stop(set, &value) || PAPI_start(set);
+    failures += !PAPI_get_virt_cyc();
+    is_in_handler = 0;
+}
+
+/* The handler may have interrupted malloc. */
+CASE(calls_in_a_handler_allocate_nothing_even_out_of_turn) {
+    int set = set_of(FAULTS);
+    idle_set = set_of(FAULTS), other_set = set_of(CLOCK);
+    OK(PAPI_overflow(set, code_of(FAULTS), 100, 0, call_everything));
+    count_pages(set, 550);
+    TRUE(calls[0] > 0);
+    EQUAL(failures, 0);
+    EQUAL(allocations, 0);
 }
 
 CASE(software_overflow_polls_even_a_multiplexed_set) {
@@ -113,7 +168,7 @@ CASE(a_profile_finds_the_faulting_function) {
     count_pages(set, 5000);
     long long inside = 0;
     for (int at = 0; at < 512; at++) inside += buckets[(char *)touch_pages - start + at];
-    BETWEEN(inside, 495, 505);
+    NATIVELY(BETWEEN(inside, 495, 505));
     OK(PAPI_profil(NULL, 0, 0, 0, set, code_of(FAULTS), 0, 0));
     EQUAL(state_of(set), PAPI_STOPPED);
     free(buckets);
@@ -126,5 +181,5 @@ CASE(an_address_goes_to_the_nearest_range_below_it) {
     int set = set_of(FAULTS);
     OK(PAPI_sprofil(ranges, 3, set, code_of(FAULTS), 100, PAPI_PROFIL_POSIX));
     count_pages(set, 2050);
-    TRUE(function == 20 && elsewhere == 0 && above == 0);
+    NATIVELY(TRUE(function == 20 && elsewhere == 0 && above == 0));
 }

@@ -99,7 +99,7 @@ CASE(a_stale_handle_is_an_error) {
     for (int i = 0; i < 7; i++) EQUAL(PAPI_read(bad[i], &value), PAPI_ENOEVST);
 }
 
-CASE(handles_stay_small) {
+LONG_CASE(handles_stay_small) {
     for (int i = 0; i < 5000; i++) {
         int set = empty_set();
         BETWEEN(set, 0, 1025);
@@ -186,6 +186,44 @@ CASE(a_set_keeps_the_domain_of_its_first_event) {
     EQUAL(option.domain.domain, PAPI_DOM_USER | PAPI_DOM_KERNEL);
 }
 
+CASE(cpu_events_get_the_cpus_defaults_in_a_set_of_another_component) {
+    int set = empty_set();
+    OK(PAPI_set_granularity(PAPI_GRN_PROC));
+    OK(PAPI_assign_eventset_component(set, PAPI_get_component_index("nvml")));
+    OK(PAPI_add_named_event(set, FAULTS));
+    PAPI_option_t option = {.granularity.eventset = set};
+    OK(PAPI_get_opt(PAPI_GRANUL, &option));
+    EQUAL(option.granularity.granularity, PAPI_GRN_PROC);
+}
+
+CASE(the_available_domains_are_those_that_work) {
+    /* Root may count the kernel anywhere; nobody seldom may. */
+    if (geteuid() == 0) OK(setuid(65534));
+    int has_kernel = PAPI_get_component_info(0)->available_domains & PAPI_DOM_KERNEL;
+    OK(PAPI_set_domain(PAPI_DOM_ALL));
+    EQUAL(PAPI_add_named_event(empty_set(), FAULTS), has_kernel ? PAPI_OK : PAPI_EPERM);
+}
+
+/* As with joules over short steps. */
+BARE_CASE(accumulating_loses_no_fractions) {
+    static const char preset[] = "[presets.KILOFAULTS]\nformula = '0.001 * OS_PAGE_FAULTS'\n";
+    char path[64];
+    int file = memfd_create("definitions", 0);
+    TRUE(write(file, preset, sizeof preset - 1) > 0);
+    sprintf(path, "/proc/self/fd/%d", file);
+    setenv("HWCOUNTERS_DEFINITIONS", path, 1);
+    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    int set = set_of("KILOFAULTS");
+    long long total = 0;
+    OK(PAPI_start(set));
+    for (int step = 0; step < 30; step++) {
+        OK(PAPI_reset(set));
+        touch_pages(300);
+        OK(PAPI_accum(set, &total));
+    }
+    BETWEEN(total, 9, 9 + SLACK / 1000);
+}
+
 CASE(what_is_not_supported_says_so) {
     PAPI_option_t option = {.multiplex = {.eventset = empty_set(), .flags = PAPI_MULTIPLEX_FORCE_SW}};
     int options[] = {PAPI_MULTIPLEX, PAPI_DEF_MPX_NS, PAPI_DEF_ITIMER, PAPI_DATA_ADDRESS,
@@ -197,16 +235,18 @@ CASE(what_is_not_supported_says_so) {
 }
 
 CASE(attach_counts_another_process) {
-    int go[2], set = set_of(FAULTS);
+    int go[2], ready[2], set = set_of(FAULTS);
     long long faults;
     char byte;
-    OK(pipe(go));
+    OK(pipe(go) || pipe(ready));
     pid_t child = fork();
     if (child == 0) {
+        EQUAL(write(ready[1], "", 1), 1);
         EQUAL(read(go[0], &byte, 1), 1);
         touch_pages(3000);
         _exit(0);
     }
+    EQUAL(read(ready[0], &byte, 1), 1);
     OK(PAPI_attach(set, child));
     OK(PAPI_start(set));
     EQUAL(write(go[1], "", 1), 1);
@@ -270,6 +310,8 @@ CASE(a_debug_handler_hears_of_errors_but_not_of_queries) {
     EQUAL(handled, 0);
     EQUAL(PAPI_start(99), PAPI_ENOEVST);
     EQUAL(handled, PAPI_ENOEVST);
+    EQUAL(PAPI_add_events(empty_set(), (int[]){code_of(FAULTS), code_of(FAULTS)}, 2), 1);
+    EQUAL(handled, PAPI_ECNFLCT);
     for (int code = 0; code > -28; code--) TRUE(*PAPI_strerror(code));
     TRUE(!PAPI_strerror(1) && !PAPI_strerror(-29) && !PAPI_strerror(INT_MIN));
 }

@@ -77,7 +77,7 @@ static void abandon_sets(int fifties) {
 }
 
 /* The first 2,048 fill the lists of orphaned sets and of resting handles. */
-CASE(threads_that_never_clean_up_leak_nothing) {
+LONG_CASE(threads_that_never_clean_up_leak_nothing) {
     int before = open_descriptors(), threads = 0;
     mallopt(M_ARENA_MAX, 1);
     abandon_sets(45);
@@ -111,7 +111,7 @@ static void *count_among_many(void *unused) {
     return unused;
 }
 
-CASE(four_thousand_threads_count_at_once) {
+LONG_CASE(four_thousand_threads_count_at_once) {
     static pthread_t threads[4000];
     pthread_attr_t small;
     allow_descriptors();
@@ -122,7 +122,7 @@ CASE(four_thousand_threads_count_at_once) {
     for (int i = 0; i < 4000; i++) pthread_join(threads[i], NULL);
 }
 
-CASE(eight_thousand_sets_take_a_few_kib_each) {
+LONG_CASE(eight_thousand_sets_take_a_few_kib_each) {
     static int sets[8000];
     allow_descriptors();
     long long before = mallinfo2().uordblks;
@@ -187,6 +187,25 @@ CASE(locks_exclude) {
     EQUAL(PAPI_lock(PAPI_LOCK_USR2), PAPI_EINVAL);
 }
 
+static void *count_though_cancelled(void *is_finished) {
+    pthread_cancel(pthread_self());
+    int set = set_of(FAULTS);
+    NEAR(count_pages(set, 100), 100);
+    OK(PAPI_cleanup_eventset(set));
+    OK(PAPI_get_dmem_info(&(PAPI_dmem_info_t){0}));
+    *(int *)is_finished = 1;
+    pthread_testcancel();
+    _exit(1);
+}
+
+/* The library opens and closes files, where the C library would unwind a cancelled thread. */
+CASE(a_cancelled_thread_ends_outside_the_library) {
+    int is_finished = 0;
+    on_a_thread(count_though_cancelled, &is_finished);
+    TRUE(is_finished);
+    NEAR(count_pages(set_of(FAULTS), 100), 100);
+}
+
 CASE(a_forked_child_has_its_own_counts) {
     int set = set_of(FAULTS);
     long long faults;
@@ -226,7 +245,7 @@ BARE_CASE(a_programs_fork_handlers_may_call_the_library) {
     OK(status_of(child));
     touch_pages(3000);
     OK(PAPI_stop(set, &faults));
-    BETWEEN(faults, 3200, 3400);
+    BETWEEN(faults, 3200, 3340 + SLACK);
 }
 
 static void *keep_the_library_busy(void *unused) {
@@ -241,7 +260,7 @@ static void *keep_the_library_busy(void *unused) {
     return unused;
 }
 
-CASE(a_forked_child_finds_no_lock_held) {
+LONG_CASE(a_forked_child_finds_no_lock_held) {
     pthread_t busy;
     pthread_create(&busy, NULL, keep_the_library_busy, NULL);
     for (int i = 0; i < 100; i++) {

@@ -50,8 +50,9 @@ impl Program {
     }
 
     /// A file of cases, with the `papi.h` in `headers`.
-    fn cases(name: &str, headers: &Path) -> Self {
+    fn cases(name: &str, headers: &Path, flags: &[&str]) -> Self {
         let mut cc = Command::new("cc");
+        cc.args(flags);
         cc.args(["-pthread", "-Wall", "-Wextra", "-I"]).arg(headers).arg("-I").arg(ours("include"));
         Self::link(cc.arg(ours(&format!("tests/c/{name}.c"))))
     }
@@ -62,20 +63,38 @@ impl Program {
 
     #[track_caller]
     fn run(&self) -> String {
-        run(&mut Command::new(self.path()))
+        run(Command::new(self.path()).current_dir(&self.0))
     }
+}
+
+fn check_memory(name: &str) {
+    let program = Program::cases(name, &ours("include"), &["-g", "-DUNDER_VALGRIND=1"]);
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["-q", "--error-exitcode=9", "--leak-check=full"]);
+    valgrind
+        .args(["--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=definite,indirect"]);
+    assert!(run(valgrind.arg(program.path()).current_dir(&program.0)).starts_with("ok "));
 }
 
 macro_rules! cases {
     ($($name:ident),*) => {$(
         #[test]
         fn $name() {
-            assert!(Program::cases(stringify!($name), &ours("include")).run().starts_with("ok "));
-        }
-    )*};
+            let program = Program::cases(stringify!($name), &ours("include"), &[]);
+            assert!(program.run().starts_with("ok "));
+        })*
+
+        mod valgrind {$(
+            #[test]
+            #[ignore = "needs valgrind"]
+            fn $name() {
+                super::check_memory(stringify!($name));
+            }
+        )*}
+    };
 }
 
-cases!(sets, overflow, threads, information);
+cases!(sets, overflow, threads, information, regions);
 
 /// The headers' constants as lines of `#define NAME NUMBER`, or as Fortran parameters.
 fn fortran_constants(form: &str) -> String {
@@ -133,7 +152,7 @@ fn only_the_interface_is_exported() {
 #[ignore = "needs gfortran"]
 fn fortran_passes_ordinary_strings() {
     let includes = TempDir::new().unwrap();
-    std::fs::write(includes.path().join("f90papi.h"), fortran_constants("parameter")).unwrap();
+    std::fs::write(includes.path().join("f90papi.h"), fortran_constants("module")).unwrap();
     for spelling in ["-funderscoring", "-fno-underscoring", "-fsecond-underscore"] {
         let mut gfortran = Command::new("gfortran");
         gfortran.args(["-std=f2003", "-fcheck=all", spelling, "-I"]).arg(includes.path());
@@ -142,22 +161,9 @@ fn fortran_passes_ordinary_strings() {
         )
         .run();
     }
-}
-
-#[test]
-#[ignore = "needs valgrind"]
-fn valgrind_finds_no_leak() {
-    let threads = ["a_few_threads_that_never_clean_up", "threads_have_names_and_data"];
-    let sets =
-        ["the_library_starts_and_ends", "null_pointers_are_errors", "a_stale_handle_is_an_error"];
-    for (file, cases) in [("threads", &threads[..]), ("sets", &sets)] {
-        let program = Program::cases(file, &ours("include"));
-        let options = [
-            "-q",
-            "--leak-check=full",
-            "--errors-for-leak-kinds=definite,indirect",
-            "--error-exitcode=9",
-        ];
-        run(Command::new("valgrind").args(options).arg(program.path()).args(cases));
-    }
+    // Many large codes are built so.
+    let mut gfortran = Command::new("gfortran");
+    gfortran.args(["-fdefault-integer-8", "-fdefault-real-8", "-I"]).arg(includes.path());
+    let sources = ["fortran/hwcounters.f90", "../../examples/fortran/count.f90"];
+    assert!(Program::link(gfortran.args(sources.map(ours))).run().contains("OS_PAGE_FAULTS"));
 }

@@ -125,7 +125,7 @@ fn the_header_differs_from_papi_7_0_only_as_7_2_does() {
 #[ignore = "downloads PAPI"]
 fn programs_built_with_papis_headers_get_their_layouts() {
     for prefix in [debian(), conda()] {
-        Program::cases("information", &prefix.join("include")).run();
+        Program::cases("information", &prefix.join("include"), &[]).run();
     }
 }
 

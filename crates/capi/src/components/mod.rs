@@ -1,34 +1,26 @@
-//! Components by number, their defaults, and their `PAPI_component_info_t`.
+//! Components by number: which are turned off, what they were found to have, and their defaults.
+
+mod info;
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_int};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use hwcounters::component::Component;
-use hwcounters::{Preset, Registry};
+use hwcounters::{Domain, EventSet, Preset, Registry};
 
-use crate::abi::{AnyComponentInfo, ComponentInfo};
 use crate::failure::{Code, Outcome};
-use crate::library::{check_initialized, has_7_2_layouts, is_initialized, shared};
-use crate::pointer::{Text, fill};
-use crate::sets::settings::{DOM_USER, DOMAINS, GRANULARITIES, GRN_THR};
-use crate::sys::{self, ForC, Plain};
+use crate::library::{check_initialized, is_initialized};
+use crate::sets::settings::{DOM_USER, DOMAINS, GRN_THR};
+use crate::shared::shared;
+use crate::sys::abi::AnyComponentInfo;
+use crate::sys::pointer::Text;
+use crate::sys::{ForC, Plain};
 use crate::{events, guard, machine};
+use info::capacity_with;
 
-/// What PAPI's perf_event reports, and programs size their arrays by. A set can hold more.
-const MULTIPLEXED_COUNTERS: c_int = 384;
-
-// Bits of `ComponentInfo::abilities`.
-const HARDWARE_INTR: u32 = 1 << 0;
-const KERNEL_MULTIPLEX: u32 = 1 << 4;
-const FAST_COUNTER_READ: u32 = 1 << 5;
-const FAST_REAL_TIMER: u32 = 1 << 6;
-const ATTACH: u32 = 1 << 8;
-/// Attaching needs no `ptrace`, but programs written for Linux hang if they are told so.
-const ATTACH_MUST_PTRACE: u32 = 1 << 9;
-const CNTR_UMASKS: u32 = 1 << 10;
-const CPU: u32 = 1 << 11;
-const INHERIT: u32 = 1 << 12;
+/// The number of `perf_event`, which programs take for granted.
+pub(crate) const CPU: usize = 0;
 
 const TURNED_OFF: &str = "PAPI_disable_component or PAPI_DISABLE_COMPONENTS turned it off";
 
@@ -58,6 +50,7 @@ const DEFAULTS: Defaults = Defaults { domain: DOM_USER, granularity: GRN_THR };
 struct Abilities {
     natives: usize,
     presets: usize,
+    domains: c_int,
     pmus: Vec<CString>,
 }
 
@@ -77,61 +70,6 @@ impl Components {
             entry.publish(at);
             entry
         })
-    }
-}
-
-impl Entry {
-    fn publish(&mut self, at: usize) {
-        let mut info = AnyComponentInfo::zeroed();
-        if has_7_2_layouts() {
-            self.describe(at, info.since_7_2());
-        } else {
-            self.describe(at, info.before_7_2());
-        }
-        self.info.0 = info;
-    }
-
-    fn describe<Added>(&self, at: usize, info: &mut ComponentInfo<Added>) {
-        fill(&mut info.name, name(at));
-        fill(&mut info.short_name, if at == 0 { "perf" } else { name(at) });
-        fill(&mut info.description, get(at).description());
-        fill(&mut info.version, env!("CARGO_PKG_VERSION"));
-        info.index = at as c_int;
-        (info.default_domain, info.available_domains) = (self.defaults.domain, DOMAINS);
-        info.default_granularity = self.defaults.granularity;
-        info.available_granularities = GRANULARITIES;
-        let mut disable = |code: Code, reason| {
-            info.disabled = code as c_int;
-            fill(&mut info.disabled_reason, reason);
-        };
-        let abilities = match &self.status {
-            _ if is_disabled(at) => return disable(Code::Disabled, TURNED_OFF),
-            None => {
-                return disable(Code::Delayed, "it loads when one of its events is first needed");
-            }
-            Some(Err(reason)) => return disable(Code::Component, reason),
-            Some(Ok(abilities)) => abilities,
-        };
-        info.initialized = 1;
-        info.num_native_events = abilities.natives as c_int;
-        info.num_preset_events = abilities.presets as c_int;
-        (info.num_cntrs, info.num_mpx_cntrs) = capacity_with(at, abilities.natives);
-        let pmus = info.pmu_names.iter_mut().zip(&abilities.pmus);
-        pmus.for_each(|(place, pmu)| *place = pmu.as_ptr());
-        if at == 0 {
-            info.hardware_intr_sig = sys::overflow_signal();
-            info.abilities = HARDWARE_INTR | KERNEL_MULTIPLEX | FAST_REAL_TIMER | ATTACH | CPU;
-            info.abilities |= ATTACH_MUST_PTRACE | CNTR_UMASKS | INHERIT;
-            info.abilities |= if machine::detected().fast_read { FAST_COUNTER_READ } else { 0 };
-        }
-    }
-}
-
-/// How many events a set can hold, without and with multiplexing.
-fn capacity_with(at: usize, natives: usize) -> (c_int, c_int) {
-    match at {
-        0 => (machine::detected().hardware_counters as c_int, MULTIPLEXED_COUNTERS),
-        _ => (natives.min(4096) as c_int, natives.min(4096) as c_int),
     }
 }
 
@@ -218,6 +156,7 @@ pub(crate) fn load(at: usize) -> Result<(), String> {
         Abilities {
             natives: events::listing(at).1,
             presets: Preset::all().iter().filter(is_counted).count(),
+            domains: if at != CPU || may_count_kernel() { DOMAINS } else { DOM_USER },
             pmus: pmus.filter_map(|pmu| CString::new(pmu.name).ok()).collect(),
         }
     });
@@ -226,6 +165,10 @@ pub(crate) fn load(at: usize) -> Result<(), String> {
     let outcome = outcome(entry.status.get_or_insert(status));
     entry.publish(at);
     outcome
+}
+
+fn may_count_kernel() -> bool {
+    EventSet::builder().event("page-faults").domain(Domain::Kernel).build().is_ok()
 }
 
 /// Tools look at every component as they start, which must not load a GPU vendor's libraries.
@@ -243,7 +186,7 @@ pub(crate) fn publish() {
 
 pub(crate) fn capacity(at: usize) -> (c_int, c_int) {
     match at {
-        0 if !is_disabled(at) => capacity_with(at, 0),
+        CPU if !is_disabled(at) => capacity_with(at, 0),
         _ => load(at).map_or((0, 0), |()| capacity_with(at, events::listing(at).1)),
     }
 }

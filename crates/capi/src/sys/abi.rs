@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 
-use crate::pointer::Array;
 use crate::sys::Plain;
+use crate::sys::pointer::Array;
 
 pub(crate) const MIN_STR_LEN: usize = 64;
 pub(crate) const MAX_STR_LEN: usize = 128;

@@ -16,7 +16,7 @@ pub(crate) struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
 
 impl<'a> Text<'a> {
     #[inline]
-    pub(crate) fn c_str(self) -> Outcome<&'a CStr> {
+    fn c_str(self) -> Outcome<&'a CStr> {
         // SAFETY: it is not null, so it is a C string.
         required((!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }))
     }
@@ -25,10 +25,15 @@ impl<'a> Text<'a> {
         if self.0.is_null() { c"" } else { self.c_str().unwrap_or_default() }
     }
 
-    /// The text, with anything that is not UTF-8 replaced.
-    #[inline]
+    /// The text, with anything that is not UTF-8 replaced. Most is ASCII, which needs no decoding.
+    #[inline(always)]
     pub(crate) fn get(self) -> Outcome<Cow<'a, str>> {
-        self.c_str().map(CStr::to_string_lossy)
+        let text = self.c_str()?;
+        if !text.to_bytes().is_ascii() {
+            return Ok(text.to_string_lossy());
+        }
+        // SAFETY: ASCII is UTF-8.
+        Ok(unsafe { str::from_utf8_unchecked(text.to_bytes()) }.into())
     }
 }
 
