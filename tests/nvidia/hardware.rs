@@ -450,3 +450,53 @@ fn the_primary_context_is_counted_beside_another_subscriber() {
     (0..10).for_each(|_| work.stream(Direction::Read).unwrap());
     assert_gibibytes(&set.stop().unwrap()[0], 10);
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
+fn one_long_range_overflows_no_counter() {
+    const KERNELS: u64 = 15_000;
+    let work = warm_work(Context::Primary);
+    let mut set = started(&[READ, "sm__inst_executed.sum", "sm__cycles_elapsed.max"]);
+    work.stream(Direction::Read).unwrap();
+    let each = set.stop().unwrap()[1].count().unwrap();
+    set.start().unwrap();
+    (0..KERNELS).for_each(|_| work.stream(Direction::Read).unwrap());
+    let readings = set.stop().unwrap();
+    assert_gibibytes(&readings[0], KERNELS);
+    assert_eq!(readings[1].count(), Some(KERNELS * each));
+    assert!(readings[2].count() > Some(1 << 32), "{readings}");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
+fn a_kernel_that_faults_is_left_to_the_program_and_the_next_context_counts() {
+    for event in [READ, DEVICE_READ] {
+        let (work, mut set) = (warm_work(Context::Created), started(&[event]));
+        work.fault().unwrap();
+        println!("{event} after a fault: {:?}", set.stop());
+        assert!(work.wait().unwrap_err().contains("error 700"));
+        drop(work);
+        let work = warm_work(Context::Created);
+        set.start().unwrap();
+        work.stream(Direction::Read).unwrap();
+        assert_gibibytes(&set.stop().unwrap()[0], 1);
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
+fn a_rate_over_unequal_ranges_is_an_estimate() {
+    let work = warm_work(Context::Primary);
+    let mut set = started(&[READ, "gpu__time_duration.sum", "dram__bytes_read.sum.per_second"]);
+    let mut read = || {
+        let readings = set.read().unwrap();
+        let [bytes, ns, rate] = [0, 1, 2].map(|at| readings[at].value().unwrap());
+        println!("{ns} ns; the rate is {} of bytes over time", rate * ns / 1e9 / bytes);
+        (rate * ns / 1e9 / bytes, readings[2].status())
+    };
+    work.stream(Direction::Read).unwrap();
+    let (share, status) = read();
+    assert!((share - 1.0).abs() < 0.001 && status == Status::Exact);
+    std::thread::sleep(Duration::from_millis(100));
+    assert_eq!(read().1, Status::Estimated);
+}

@@ -45,9 +45,9 @@ fn only_what_a_gpu_answers_is_listed_and_every_listed_name_works() {
         &["does not report"],
     );
     assert_refused(
-        machine.builder(&["nvml:::pstate"]).build(),
+        machine.builder(&["nvml:::pcie_link_width"]).build(),
         ErrorKind::Unavailable,
-        &["nvmlDeviceGetPerformanceState"],
+        &["nvmlDeviceGetCurrPcieLinkWidth"],
     );
     assert_refused(
         machine.builder(&["nvml:::A100:device_0:power"]).build(),

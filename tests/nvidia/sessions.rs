@@ -196,6 +196,36 @@ fn several_passes_are_refused_with_a_split_or_replayed() {
 
 #[test]
 #[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn a_rate_is_an_estimate_where_its_pieces_cannot_be_joined_exactly() {
+    let machine = Machine::new();
+    let _work = machine.work(0, Context::Primary);
+    for (event, statuses) in [
+        ("dram__bytes_read.sum.per_second", [Status::Exact, Status::Estimated]),
+        ("dram__bytes_read.sum.per_second:scope=device", [Status::Exact; 2]),
+        ("dram__throughput", [Status::Exact, Status::Estimated]),
+        ("dram__throughput:scope=device", [Status::Estimated; 2]),
+    ] {
+        let mut set = machine.started(&[event]);
+        for status in statuses {
+            let reading = &set.read().unwrap()[0];
+            assert_eq!((reading.value(), reading.status()), (Some(50.0), status), "{event}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn a_capture_on_another_gpu_is_not_spoiled() {
+    let machine = Machine::new();
+    let (_counted, mut set) = (machine.work(0, Context::Primary), machine.started(&[READ]));
+    let captured = machine.work(1, Context::Primary).through_graph(|| {
+        assert_eq!(set.read().unwrap()[0].status(), Status::NotCounted);
+    });
+    assert_eq!(captured, Ok(()));
+}
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
 fn a_ratio_is_exact_over_one_interval_and_an_estimate_over_several() {
     let machine = Machine::new();
     let (work, mut set) =

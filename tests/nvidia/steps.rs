@@ -1,79 +1,274 @@
-//! Each call into CUPTI and NVML fails in turn. That may cost a value, but never falsifies one.
+//! Each call into the driver, CUPTI and NVML fails in turn, from loading to dropping. That may cost
+//! a value, but never falsifies one, and leaves nothing behind.
 
-use hwcounters::{EventSet, Status};
+use std::collections::BTreeSet;
+
+use hwcounters::{EventSet, Readings, Result, Status};
 
 use crate::stand_in::Machine;
-use crate::workload::{BYTES, Context, Direction};
+use crate::workload::{BYTES, Context, Direction, FMAS, Workload};
 use crate::{DEVICE_READ, READ};
 
-/// Runs `body` on a new machine for each step, until there is no step left to fail.
-fn with_each_step_failing(body: impl Fn(&Machine)) {
-    for step in 1.. {
-        let machine = Machine::new();
-        body(machine.set("failing step", step));
-        assert!(machine.get("held") == 0 || machine.get("a release failed") == 1, "step {step}");
-        if machine.get("steps") < step {
-            return assert!(step > 10);
+/// The sampler calls these for as long as it waits, so only their first calls in a phase are steps.
+const POLLED: [&str; 4] = ["SamplingDecode", "CounterDataInfo", "SampleInfo", "EvaluateTo"];
+const POLLS: usize = 5;
+
+/// Calls that give something back. Without its context's id, a profiler may not be touched; and
+/// without callbacks, the primary context is kept for good.
+const MAY_LEAK: [&str; 9] = [
+    "Disable",
+    "Deinitialize",
+    "Free",
+    "Release",
+    "PopCurrent",
+    "Unsubscribe",
+    "cuCtxGetId",
+    "cuptiSubscribe",
+    "EnableCallback",
+];
+
+/// Runs `body` once to see what it calls, then afresh for each call, which fails once
+/// or from then on. Gives the functions.
+fn with_each_step_failing(body: impl Fn(&Machine) -> Result<()>) -> BTreeSet<String> {
+    let mut machine = Machine::new();
+    body(machine.set("noting steps", 1)).unwrap();
+    let steps = machine.steps();
+    machine.forget_components();
+    let (mut functions, mut runs) = (BTreeSet::new(), 0);
+    for step in steps.lines() {
+        let [_, function, call] = step.split(' ').collect::<Vec<_>>()[..] else { panic!("{step}") };
+        let is_any = |names: &[&str]| names.iter().any(|name| function.contains(name));
+        let call: usize = call.parse().unwrap();
+        if is_any(&POLLED) && call > POLLS {
+            continue;
         }
+        for lasts in [0, 1].into_iter().filter(|lasts| *lasts == 0 || call == 1) {
+            println!("{step} fails; lasts: {lasts}");
+            runs += 1;
+            let _ =
+                body(machine.renew().set(&format!("fail {step}"), 1).set("failures last", lasts));
+            assert!(machine.get("has failed") == 1 || is_any(&POLLED), "{step} was not reached");
+            machine.forget_components();
+            let contexts = machine.get("contexts made") - machine.get("contexts ended");
+            let left = ["held", "objects", "subscribed", "pushed"].map(|what| machine.get(what));
+            assert!((left, contexts) == ([0; 4], 0) || is_any(&MAY_LEAK), "{left:?}, {contexts}");
+        }
+        functions.insert(function.to_owned());
+    }
+    println!("{runs} runs");
+    functions
+}
+
+fn next_phase(machine: &Machine) {
+    machine.set("phase", machine.get("phase") + 1);
+}
+
+/// The program's own calls never fail.
+fn as_the_program<T>(machine: &Machine, act: impl FnOnce() -> T) -> T {
+    next_phase(machine);
+    machine.set("the program's turn", 1);
+    let outcome = act();
+    machine.set("the program's turn", 0);
+    outcome
+}
+
+/// A workload whose context is made and ended as the program's.
+struct Program<'a>(&'a Machine, Option<Workload>);
+
+impl<'a> Program<'a> {
+    fn new(machine: &'a Machine, device: i32, context: Context) -> Self {
+        Self(machine, Some(as_the_program(machine, || machine.work(device, context))))
+    }
+
+    fn read_and_multiply(&self) {
+        let work = self.1.as_ref().unwrap();
+        let launch = || work.make_current().and(work.stream(Direction::Read));
+        as_the_program(self.0, || launch().and(work.multiply_add("f32"))).unwrap();
     }
 }
 
-fn assert_right(machine: &Machine, set: &mut EventSet, work: impl FnOnce(), expected: &[f64]) {
-    let has_failed = || machine.get("steps") >= machine.get("failing step");
-    if set.start().is_err() {
-        return assert!(has_failed());
-    }
-    work();
-    for outcome in [set.read().cloned(), set.stop()] {
-        assert!(outcome.is_ok() || has_failed());
-        for (reading, expected) in outcome.iter().flat_map(|all| all.iter()).zip(expected) {
-            let is_marked = reading.status() == Status::NotCounted || reading.coverage() < 1.0;
-            let is_right = reading.value() == Some(*expected);
-            assert!(is_right || (is_marked && has_failed()), "{expected} is expected: {reading:?}");
-        }
+impl Drop for Program<'_> {
+    fn drop(&mut self) {
+        as_the_program(self.0, || self.1.take());
     }
 }
 
-fn count_twice(event: &str, is_context_early: bool) {
-    with_each_step_failing(|machine| {
-        let _early = is_context_early.then(|| machine.work(0, Context::Primary));
-        let Ok(mut set) = machine.builder(&[event]).build() else { return };
-        for _ in 0..2 {
-            let work = || machine.work(0, Context::Primary).stream(Direction::Read).unwrap();
-            assert_right(machine, &mut set, work, &[BYTES as f64]);
+fn assert_right(machine: &Machine, outcome: Result<Readings>, expected: &[f64]) {
+    let has_failed = machine.get("has failed") == 1;
+    let Ok(readings) = outcome else { return assert!(has_failed, "{outcome:?}") };
+    assert_eq!(readings.len(), expected.len());
+    for (reading, expected) in readings.iter().zip(expected) {
+        let is_marked = reading.status() == Status::NotCounted || reading.coverage() < 1.0;
+        let is_right = reading.value() == Some(*expected);
+        assert!(is_right || (is_marked && has_failed), "{expected} is expected: {reading:?}");
+    }
+}
+
+/// Start, read, reset and stop, twice over. Each piece of `work` must give the `expected` values.
+fn count_twice(machine: &Machine, mut set: EventSet, work: impl Fn(), expected: &[f64]) {
+    for _ in 0..2 {
+        next_phase(machine);
+        if let Err(error) = set.start() {
+            assert_eq!(machine.get("has failed"), 1, "{error}");
+            continue;
         }
-    });
+        work();
+        assert_right(machine, set.read().cloned(), expected);
+        next_phase(machine);
+        if set.reset().is_ok() {
+            work();
+            assert_right(machine, set.stop(), expected);
+        } else {
+            let _ = set.stop();
+        }
+    }
+    next_phase(machine);
+}
+
+/// As `counters-component-avail` does.
+fn describe(machine: &Machine, component: &str) -> Result<()> {
+    let component = machine.registry.component(component)?;
+    let _ = (component.check(), component.details(), component.devices());
+    next_phase(machine);
+    Ok(())
+}
+
+fn assert_covered(functions: &BTreeSet<String>, sources: &[&str], prefix: &str, but: &[&str]) {
+    let is_function = |word: &&str| {
+        word.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase))
+            && !word.ends_with("_t")
+            && !but.iter().any(|part| word.contains(part))
+    };
+    let words =
+        sources.iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let declared: BTreeSet<_> = words.filter(is_function).collect();
+    let missed: Vec<_> = declared.iter().filter(|name| !functions.contains(**name)).collect();
+    assert!(declared.len() > 10 && missed.is_empty(), "never made to fail: {missed:?}");
+}
+
+const GIB: f64 = BYTES as f64;
+
+fn with_a_context_from_the_start(machine: &Machine, event: &str) -> Result<()> {
+    let program = Program::new(machine, 0, Context::Primary);
+    let set = machine.builder(&[event]).build()?;
+    count_twice(machine, set, || program.read_and_multiply(), &[GIB]);
+    Ok(())
+}
+
+fn with_contexts_that_come_and_go(machine: &Machine) -> Result<()> {
+    let set = machine.builder(&[READ, "GPU_MEM_READ_BYTES:device=1"]).build()?;
+    let work = || {
+        let programs = [(0, Context::Primary), (1, Context::Created)];
+        let programs = programs.map(|(device, context)| Program::new(machine, device, context));
+        programs.iter().for_each(Program::read_and_multiply);
+    };
+    count_twice(machine, set, work, &[GIB, GIB]);
+    Ok(())
+}
+
+fn with_replay(machine: &Machine) -> Result<()> {
+    describe(machine, "cuda")?;
+    let program = Program::new(machine, 0, Context::Primary);
+    let mut set = machine.builder(&[READ, "PAPI_CUDA_FP32_FMA"]).replay(true).build()?;
+    for _ in 0..2 {
+        assert_right(machine, set.replay(|| program.read_and_multiply()), &[GIB, FMAS as f64]);
+    }
+    Ok(())
+}
+
+fn with_a_second_set(machine: &Machine) -> Result<()> {
+    let program = Program::new(machine, 0, Context::Primary);
+    let mut outer = machine.builder(&[READ]).build()?;
+    outer.start()?;
+    program.read_and_multiply();
+    let mut inner = machine.builder(&["sm__inst_executed.sum"]).build()?;
+    let started = inner.start();
+    program.read_and_multiply();
+    assert_right(machine, started.and_then(|()| inner.stop()), &[2000.0]);
+    program.read_and_multiply();
+    assert_right(machine, outer.stop(), &[3.0 * GIB]);
+    Ok(())
+}
+
+fn with_energy_on_another_gpu(machine: &Machine) -> Result<()> {
+    let _programs = [1, 0].map(|device| Program::new(machine, device, Context::Primary));
+    let set = machine.builder(&["GPU_ENERGY:device=1"]).build()?;
+    let work = || _ = machine.set("millijoules", machine.get("millijoules") + 2000);
+    count_twice(machine, set, work, &[2.0]);
+    Ok(())
 }
 
 #[test]
 #[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
-fn any_call_of_the_range_profiler_may_fail() {
-    count_twice(READ, true);
-}
-
-#[test]
-#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
-fn any_call_may_fail_inside_a_callback() {
-    count_twice(READ, false);
-}
-
-#[test]
-#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
-fn any_call_of_the_sampler_may_fail() {
-    count_twice(DEVICE_READ, true);
+fn any_call_into_cupti_or_the_driver_may_fail() {
+    let functions = [
+        with_each_step_failing(|machine| with_a_context_from_the_start(machine, READ)),
+        with_each_step_failing(|machine| with_a_context_from_the_start(machine, DEVICE_READ)),
+        with_each_step_failing(with_contexts_that_come_and_go),
+        with_each_step_failing(with_replay),
+        with_each_step_failing(with_a_second_set),
+        with_each_step_failing(with_energy_on_another_gpu),
+    ];
+    let functions = functions.into_iter().flatten().collect();
+    let cupti = [
+        include_str!("../../src/components/cuda/sys/abi.rs"),
+        include_str!("../../src/components/cuda/sys/callbacks.rs"),
+        include_str!("../../src/components/cuda/sys/mod.rs"),
+    ];
+    // The first is called only after another has failed, and the second never.
+    assert_covered(&functions, &cupti, "cupti", &["ResultString", "SinglePassSets"]);
+    let driver = [include_str!("../../src/nvidia/driver/sys.rs")];
+    assert_covered(&functions, &driver, "cu", &["ErrorString"]);
 }
 
 #[test]
 #[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
 fn any_call_into_nvml_may_fail() {
-    with_each_step_failing(|machine| {
-        machine.set("millijoules", 9000).set("nvlink KiB", 50).set("cycles", 1000);
-        let names = ["GPU_POWER:device=2", "GPU_ENERGY", "nvlink_tx_bytes", "nvml:::sm_activity"];
-        let Ok(mut set) = machine.builder(&names).build() else { return };
+    let (names, expected): (Vec<_>, Vec<_>) = [
+        ("GPU_POWER:device=2", 102.0),
+        ("GPU_ENERGY", 2.0),
+        ("nvlink_tx_bytes", 3072.0),
+        ("sm_activity", 90.0),
+        ("fan_speed:device=1", 30.0),
+        ("power_limit", 1.0),
+        ("power_management_limit_constraint_max", 3.0),
+        ("power_limit_enforced", 4.0),
+        ("GPU_TEMP", 5.0),
+        ("pstate", 6.0),
+        ("throttle_reasons", 7.0),
+        ("GPU_MEM_USED", 8.0),
+        ("allocated_memory", 9.0),
+        ("sm_clock", 11.0),
+        ("memory_max_clock", 22.0),
+        ("GPU_BUSY", 40.0),
+        ("pcie_link_generation", 50.0),
+        ("pcie_rx_throughput", 61.0),
+        ("throttle_power_time", 100.0),
+        ("total_ecc_errors", 100.0),
+        ("l2_double_ecc_errors", 100.0),
+    ]
+    .into_iter()
+    .map(|(name, value)| (format!("nvml:::{name}"), value))
+    .unzip();
+    let functions = with_each_step_failing(|machine| {
         let work = || {
-            machine.set("millijoules", 11_000).set("nvlink KiB", 53);
-            machine.set("busy cycles", 90).set("cycles", 1100);
+            let growth = [("millijoules", 2000), ("nvlink KiB", 3), ("busy cycles", 90)];
+            for (what, more) in growth.into_iter().chain([("cycles", 100)]) {
+                machine.set(what, machine.get(what) + more);
+            }
         };
-        assert_right(machine, &mut set, work, &[102.0, 2.0, 3072.0, 90.0]);
+        work();
+        describe(machine.set("every sensor", 1), "nvml")?;
+        count_twice(machine, machine.builder(&[]).events(&names).build()?, work, &expected);
+        Ok(())
     });
+    let sources = [
+        include_str!("../../src/nvidia/nvml/mod.rs"),
+        include_str!("../../src/nvidia/nvml/gpm.rs"),
+        include_str!("../../src/nvidia/nvml/query.rs"),
+        include_str!("../../src/components/nvml/sensors.rs"),
+    ];
+    // The stand-in lacks the first two, and the others are no functions.
+    let but = ["EventReasons", "LinkWidth", "nvmlReturn", "nvmlMemory_v2"];
+    assert_covered(&functions, &sources, "nvml", &but);
 }

@@ -130,7 +130,8 @@ impl Catalogue {
             return Err(Error::new(ErrorKind::UnknownEvent, format!("{base} has no {suffix}"))
                 .with_remedy(format!("it takes {}", entry.choices())));
         }
-        Ok(Some((entry.qualified(entry.info(&suffix)), Merge::of(&suffix))))
+        let merge = Merge::of(&suffix).within(*family, self.mode);
+        Ok(Some((entry.qualified(entry.info(&suffix)), merge)))
     }
 
     fn entry<'a>(&self, base: &'a str, family: Family) -> Result<Entry<'a>> {

@@ -24,6 +24,7 @@ impl Tally {
         let adds_up = matches!(self.merge, Merge::Sum | Merge::Extreme);
         self.total += if adds_up { value } else { value * ns as f64 };
         self.weight_ns += ns;
+        self.intervals += 1;
     }
 
     fn sample(&self) -> Sample {
@@ -36,8 +37,8 @@ impl Tally {
         };
         // GPU work comes in bursts, so what was counted says nothing about what was lost.
         let sample = sample.timed(self.elapsed_ns, self.counted_ns).unscalable();
-        let is_exact =
-            self.intervals < 2 || !matches!(self.merge, Merge::Extreme | Merge::Quotient);
+        let is_exact = self.intervals < 2
+            || !matches!(self.merge, Merge::Extreme | Merge::RoughRate | Merge::Quotient);
         if is_exact { sample } else { sample.estimated() }
     }
 }
@@ -86,7 +87,6 @@ impl Ledger {
             tally.elapsed_ns += ns;
             if let Some(&value) = values.get(tally.position).filter(|value| value.is_finite()) {
                 tally.add(value, ns);
-                tally.intervals += 1;
                 tally.counted_ns += ns.saturating_sub(missed_ns);
             }
         }
@@ -97,7 +97,7 @@ impl Ledger {
         for tally in self.tallies() {
             tally.elapsed_ns += ns;
             tally.counted_ns += ns;
-            if tally.merge == Merge::Rate {
+            if matches!(tally.merge, Merge::Rate | Merge::RoughRate) {
                 tally.add(0.0, ns);
             }
         }

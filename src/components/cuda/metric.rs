@@ -1,6 +1,6 @@
 //! What a metric's name says about it: `dram__bytes_read` is its base, `.sum.per_second` its suffix.
 
-use super::sys::Family;
+use super::sys::{Family, Mode};
 use crate::Kind;
 
 /// How the values of consecutive intervals make the value of the whole.
@@ -12,6 +12,8 @@ pub(super) enum Merge {
     Extreme,
     /// A rate over time: the mean, weighted by length.
     Rate,
+    /// A rate whose mean is only an estimate.
+    RoughRate,
     /// A property of the chip, such as a peak rate.
     Constant,
     /// One count over another. The mean is only an estimate.
@@ -34,6 +36,13 @@ impl Merge {
             }
             _ => Self::Quotient,
         }
+    }
+
+    /// A throughput is the highest of several rates, and which one may differ each time. A range's
+    /// length is known only by our clock, which is off by milliseconds; a sample's is the GPU's.
+    pub(super) fn within(self, family: Family, mode: Mode) -> Self {
+        let is_rough = family == Family::Throughput || mode == Mode::Process;
+        if self == Self::Rate && is_rough { Self::RoughRate } else { self }
     }
 
     pub(super) fn kind(self) -> Kind {
@@ -85,7 +94,7 @@ pub(super) fn unit(base_unit: &str, suffix: &str) -> String {
         "byte" => "bytes",
         "nanosecond" => "ns",
         "percent" => "%",
-        other => other,
+        other => &as_product(other),
     };
     let per = |what: &str| format!("{}/{what}", if unit.is_empty() { "1" } else { unit });
     match split_rollup(suffix) {
@@ -97,6 +106,13 @@ pub(super) fn unit(base_unit: &str, suffix: &str) -> String {
         }
         _ => unit.into(),
     }
+}
+
+/// CUPTI runs the factors of a unit together, as in `gpc_cyclewarp`.
+fn as_product(unit: &str) -> String {
+    let spaced = unit.replace("gpc_cycle", " gpc_cycle ").replace("l2_request", " l2_request ");
+    let factors = |part: &str| part.split_whitespace().collect::<Vec<_>>().join("*");
+    spaced.split('/').map(factors).collect::<Vec<_>>().join("/")
 }
 
 /// Whether CUPTI counts it by patching the kernel's code, which runs about 90 times slower.
@@ -149,6 +165,16 @@ mod tests {
                 "{suffix}"
             );
         }
+    }
+
+    #[test]
+    fn the_factors_of_a_unit_stand_apart() {
+        let units =
+            ["gpc_cyclewarp", "bytegpc_cycle", "gpc_cycleinstruction/warp", "warp/gpc_cycle"];
+        assert_eq!(
+            units.map(|theirs| unit(theirs, ".sum")),
+            ["gpc_cycle*warp", "byte*gpc_cycle", "gpc_cycle*instruction/warp", "warp/gpc_cycle"]
+        );
     }
 
     proptest! {

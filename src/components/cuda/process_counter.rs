@@ -77,6 +77,9 @@ impl ProcessCounter {
             self.interval.has_work = current.is_none() || current == self.context();
             if !self.interval.has_work {
                 self.interval.missing_since = Some(self.interval.began);
+            } else if current.is_none() {
+                // Nothing shows that it went to ours, so the values are only a lower bound.
+                self.interval.missing_since.get_or_insert_with(Instant::now);
             }
         }
         let closed = self.close(ledger);
@@ -159,12 +162,13 @@ impl ProcessCounter {
     fn close(&mut self, ledger: &mut Ledger) -> Result<()> {
         let Interval { began, has_work, missing_since } =
             std::mem::replace(&mut self.interval, Interval::new());
+        // Closing takes milliseconds, which are no part of the range.
+        let (missed_ns, ns) = (missing_since.map(nanoseconds_since), nanoseconds_since(began));
         let values = self.profiler.as_mut().map(RangeProfiler::close);
-        let ns = nanoseconds_since(began);
-        match (&values, missing_since) {
+        match (&values, missed_ns) {
             (Some(Ok(Some(values))), None) => ledger.counted(ns, 0, values),
-            (Some(Ok(Some(values))), Some(since)) if has_work => {
-                ledger.counted(ns, nanoseconds_since(since), values)
+            (Some(Ok(Some(values))), Some(missed_ns)) if has_work => {
+                ledger.counted(ns, missed_ns, values)
             }
             (None, None) if self.config.passes == 1 => ledger.idle(ns),
             _ => ledger.lost(ns),

@@ -83,7 +83,7 @@ pub(super) struct Station {
     state: Mutex<State>,
     /// Held, before `state`, while waiting for the GPU, so that no capture begins meanwhile.
     gate: Mutex<()>,
-    /// Graph captures under way. Waiting for the GPU would make each of them fail.
+    /// Graph captures under way in the process. Waiting for the GPU would make each of them fail.
     captures: AtomicU32,
     /// Copies of what `state` says, for the program's launches, which must not wait for it.
     is_counting: AtomicBool,
@@ -197,10 +197,8 @@ impl Station {
         });
     }
 
-    pub(super) fn hear(&self, notice: Notice, context: Context) {
-        if is_inside() {
-            return;
-        }
+    /// Unless `context` is known to be here, it may be on any GPU.
+    pub(super) fn hear(&self, notice: Notice, context: Context, is_known_here: bool) {
         match notice {
             Notice::BeginningCapture => {
                 let _gate = lock(&self.gate);
@@ -214,11 +212,13 @@ impl Station {
             _ => self.with_state(|state| {
                 let Some(Counter::Process(counter)) = &mut state.counter else { return };
                 let ledger = &mut state.ledger;
+                let may_move = is_known_here && self.captures.load(SeqCst) == 0;
                 match notice {
                     Notice::Destroying => counter.context_ending(context, ledger),
                     _ if !state.is_counting => {}
-                    Notice::Created => counter.context_created(context, ledger),
-                    _ => counter.launching(context, self.captures.load(SeqCst) == 0, ledger),
+                    Notice::Created if may_move => counter.context_created(context, ledger),
+                    Notice::Launching => counter.launching(context, may_move, ledger),
+                    _ => {}
                 }
             }),
         }

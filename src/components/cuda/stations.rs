@@ -86,13 +86,16 @@ impl Stations {
 
 impl Listener for Stations {
     fn hear(&self, notice: Notice, context: Context) {
-        let device = match self.by_device.len() {
-            _ if !self.process.is_current() => None,
-            1 => Some(0),
-            _ => self.driver.device_of(context),
-        };
-        if let Some(station) = device.and_then(|device| self.station(device)) {
-            station.hear(notice, context);
+        if is_inside() || !self.process.is_current() {
+            return;
+        }
+        // A capture forbids calls on every GPU, and a context that is ending may not be asked.
+        let is_placed = matches!(notice, Notice::Created | Notice::Launching)
+            && self.by_device.iter().any(Station::follows_a_context);
+        let device = is_placed.then(|| self.driver.device_of(context)).flatten();
+        match device.and_then(|device| self.station(device)) {
+            Some(station) => station.hear(notice, context, true),
+            None => self.by_device.iter().for_each(|station| station.hear(notice, context, false)),
         }
     }
 }

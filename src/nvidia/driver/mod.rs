@@ -179,10 +179,11 @@ impl Driver {
         Ok(context)
     }
 
-    /// A number that no other context ever has, or `None` once it is destroyed.
-    pub(crate) fn identity_of(&self, context: Context) -> Option<u64> {
+    /// A number that no other context ever has, or an error once it is destroyed.
+    pub(crate) fn identity_of(&self, context: Context) -> Result<u64> {
         let mut identity = 0;
-        ((self.call.cuCtxGetId)(context, &mut identity) == 0).then_some(identity)
+        self.check("identify a context", (self.call.cuCtxGetId)(context, &mut identity))?;
+        Ok(identity)
     }
 
     pub(crate) fn device_of(&self, context: Context) -> Option<usize> {

@@ -21,6 +21,7 @@
 // In the order of Count. The last patches kernels, so it takes a pass of its own and cannot be sampled.
 static const char *COUNTERS[] = {"dram__bytes_read", "dram__bytes_write", "sm__inst_executed",
                                  "sm__sass_thread_inst_executed_op_ffma_pred_on"};
+static const char *THROUGHPUTS[] = {"dram__throughput"};
 // The share of the traffic that is read.
 static const char *RATIOS[] = {"dram__read_share"};
 
@@ -49,11 +50,9 @@ struct CUpti_PmSampling_Object {
     Counts sampled;
 };
 
-static bool taken[CARDS];
-
 static CUptiResult obstacle(int device) {
     if (setting("forbidden")) return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
-    return taken[device] || setting("busy") ? CUPTI_ERROR_HARDWARE_BUSY : CUPTI_SUCCESS;
+    return machine.taken[device] || setting("busy") ? CUPTI_ERROR_HARDWARE_BUSY : CUPTI_SUCCESS;
 }
 
 static CUptiResult take(int device, bool &holds) {
@@ -61,12 +60,12 @@ static CUptiResult take(int device, bool &holds) {
     if (holds) return CUPTI_SUCCESS;
     if (CUptiResult refusal = obstacle(device)) return refusal;
     machine.settings["sessions"]++, machine.settings["held"]++;
-    return holds = taken[device] = true, CUPTI_SUCCESS;
+    return holds = machine.taken[device] = true, CUPTI_SUCCESS;
 }
 
 static void give_back(int device, bool holds) {
     LOCK;
-    if (holds) taken[device] = false, machine.settings["held"]--;
+    if (holds) machine.taken[device] = false, machine.settings["held"]--;
 }
 
 static Counts minus(Counts later, const Counts &earlier) {
@@ -88,7 +87,7 @@ template <class Params> static CUpti_RangeProfiler_Object &profiler(Params *p) {
 
 extern "C" {
 CUptiResult cuptiGetVersion(uint32_t *version) { STEP; return *version = setting("old cupti") ? 22 : 130001, CUPTI_SUCCESS; }
-CUptiResult cuptiGetResultString(CUptiResult, const char **text) { return *text = "MADE_UP", CUPTI_SUCCESS; }
+CUptiResult cuptiGetResultString(CUptiResult, const char **text) { STEP; return *text = "MADE_UP", CUPTI_SUCCESS; }
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *, CUpti_CallbackFunc callback, void *listener) {
     STEP;
     LOCK;
@@ -101,6 +100,7 @@ CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_Callback
     return CUPTI_SUCCESS;
 }
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
+    STEP;
     LOCK;
     return machine.settings["subscribed"] = 0, machine.callback = nullptr, CUPTI_SUCCESS;
 }
@@ -121,17 +121,19 @@ CALL(ProfilerHostGetSupportedChips, Profiler_Host_GetSupportedChips) {
     return p->numChips = 1, p->ppChipNames = chips, CUPTI_SUCCESS;
 }
 CALL(ProfilerHostInitialize, Profiler_Host_Initialize) {
-    return p->pHostObject = new CUpti_Profiler_Host_Object{p->profilerType == CUPTI_PROFILER_TYPE_PM_SAMPLING}, CUPTI_SUCCESS;
+    return p->pHostObject = made(new CUpti_Profiler_Host_Object{p->profilerType == CUPTI_PROFILER_TYPE_PM_SAMPLING}), CUPTI_SUCCESS;
 }
-CALL(ProfilerHostDeinitialize, Profiler_Host_Deinitialize) { return delete p->pHostObject, CUPTI_SUCCESS; }
+CALL(ProfilerHostDeinitialize, Profiler_Host_Deinitialize) { return discard(p->pHostObject), CUPTI_SUCCESS; }
 CALL(ProfilerHostGetBaseMetrics, Profiler_Host_GetBaseMetrics) {
     if (p->metricType == CUPTI_METRIC_TYPE_COUNTER) p->ppMetricNames = COUNTERS, p->numMetrics = COUNTS - p->pHostObject->sampling;
     if (p->metricType == CUPTI_METRIC_TYPE_RATIO) p->ppMetricNames = RATIOS, p->numMetrics = 1;
+    if (p->metricType == CUPTI_METRIC_TYPE_THROUGHPUT) p->ppMetricNames = THROUGHPUTS, p->numMetrics = 1;
     return CUPTI_SUCCESS;
 }
 CALL(ProfilerHostGetSubMetrics, Profiler_Host_GetSubMetrics) {
-    static const char *suffixes[] = {".sum", ".ratio"};
-    return p->ppSubMetrics = suffixes + p->metricType, p->numOfSubmetrics = 1, CUPTI_SUCCESS;
+    static const char *suffixes[] = {".sum", ".sum.per_second", ".ratio", ".avg.pct_of_peak_sustained_elapsed"};
+    bool is_counter = p->metricType == CUPTI_METRIC_TYPE_COUNTER;
+    return p->ppSubMetrics = suffixes + p->metricType + !is_counter, p->numOfSubmetrics = 1 + is_counter, CUPTI_SUCCESS;
 }
 CALL(ProfilerHostGetMetricProperties, Profiler_Host_GetMetricProperties) { return p->pDescription = "Made up", CUPTI_SUCCESS; }
 CALL(ProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics) {
@@ -150,17 +152,18 @@ CALL(ProfilerHostEvaluateToGpuValues, Profiler_Host_EvaluateToGpuValues) {
         p->pMetricValues[at] = counts[READ_BYTES] / (counts[READ_BYTES] + counts[WRITTEN_BYTES]);
         for (int count = 0; count < COUNTS; count++)
             if (p->ppMetricNames[at] == COUNTERS[count] + std::string(".sum")) p->pMetricValues[at] = counts[count];
+        if (strstr(p->ppMetricNames[at], "per_second") || strstr(p->ppMetricNames[at], "pct_of")) p->pMetricValues[at] = 50;
         if (setting("nan")) p->pMetricValues[at] = NAN;
     }
     return CUPTI_SUCCESS;
 }
 
 CALL(RangeProfilerEnable, RangeProfiler_Enable) {
-    return p->pRangeProfilerObject = new CUpti_RangeProfiler_Object{p->ctx}, CUPTI_SUCCESS;
+    return p->pRangeProfilerObject = made(new CUpti_RangeProfiler_Object{p->ctx}), CUPTI_SUCCESS;
 }
 CALL(RangeProfilerDisable, RangeProfiler_Disable) {
     give_back(profiler(p).context->device, profiler(p).holds);
-    return delete p->pRangeProfilerObject, CUPTI_SUCCESS;
+    return discard(p->pRangeProfilerObject), CUPTI_SUCCESS;
 }
 CALL(RangeProfilerGetCounterDataSize, RangeProfiler_GetCounterDataSize) {
     return p->counterDataSize = sizeof(Image) + sizeof(Record), CUPTI_SUCCESS;
@@ -196,12 +199,12 @@ CALL(RangeProfilerDecodeData, RangeProfiler_DecodeData) {
 #endif
 
 CALL(PmSamplingEnable, PmSampling_Enable) {
-    return p->pPmSamplingObject = new CUpti_PmSampling_Object{p->deviceIndex}, CUPTI_SUCCESS;
+    return p->pPmSamplingObject = made(new CUpti_PmSampling_Object{p->deviceIndex}), CUPTI_SUCCESS;
 }
 CALL(PmSamplingDisable, PmSampling_Disable) {
     LOCK;
     give_back(p->pPmSamplingObject->device, p->pPmSamplingObject->holds);
-    return machine.settings["overflow"] = 0, delete p->pPmSamplingObject, CUPTI_SUCCESS;
+    return machine.settings["overflow"] = 0, discard(p->pPmSamplingObject), CUPTI_SUCCESS;
 }
 CALL(PmSamplingSetConfig, PmSampling_SetConfig) {
     p->pPmSamplingObject->interval = p->samplingInterval;

@@ -1,8 +1,11 @@
 // The CUDA driver, and the tests' controls. A kernel's counts appear the moment it is launched.
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "machine.h"
+
+#define STEP if (step_fails(__func__)) return CUDA_ERROR_UNKNOWN
 
 static thread_local std::vector<CUcontext> stack;
 static CUcontext primaries[CARDS];
@@ -10,8 +13,15 @@ static Counts graph;
 
 static CUcontext current() { return stack.empty() ? nullptr : stack.back(); }
 
+static CUresult pushed(int more) {
+    LOCK;
+    return machine.settings["pushed"] += more, CUDA_SUCCESS;
+}
+
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+    bool was_in_callback = std::exchange(is_in_callback, true);
     if (auto callback = machine.callback) callback(machine.listener, domain, id, data);
+    is_in_callback = was_in_callback;
 }
 
 static void notify_call(CUpti_CallbackId id, CUpti_ApiCallbackSite site, CUresult result = CUDA_SUCCESS) {
@@ -35,6 +45,8 @@ static void destroy(CUcontext context) {
     data.context = context;
     notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &data);
     context->alive = false;
+    LOCK;
+    machine.settings["contexts ended"]++;
     if (current() == context) stack.pop_back();
 }
 
@@ -61,36 +73,49 @@ void stand_in_set(const char *name, long value) {
 // For a program that knows nothing of the stand-in.
 static const bool is_set_from_outside = getenv("STAND_IN_SETTING") && (stand_in_set(getenv("STAND_IN_SETTING"), 1), true);
 long stand_in_get(const char *name) { return setting(name); }
+void stand_in_renew() {
+    LOCK;
+    machine.settings = {}, machine.steps = machine.failed = "", machine.taken = {}, machine.callback = nullptr;
+    stack = {}, memset(primaries, 0, sizeof primaries);
+}
+const char *stand_in_steps() { return machine.steps.c_str(); }
 void stand_in_show(const int *cards, size_t count) { machine.visible.assign(cards, cards + count); }
 
 CUresult cuInit(unsigned) {
+    STEP;
     if (machine.visible.empty()) return CUDA_ERROR_NO_DEVICE;
     stand_in_set("cuda started", 1);
     return CUDA_SUCCESS;
 }
 CUresult cuDriverGetVersion(int *version) {
+    STEP;
     return *version = setting("cuda 12 driver") ? 12080 : 13000, CUDA_SUCCESS;
 }
-CUresult cuGetErrorString(CUresult, const char **text) { return *text = "made-up error", CUDA_SUCCESS; }
+CUresult cuGetErrorString(CUresult, const char **text) { STEP; return *text = "made-up error", CUDA_SUCCESS; }
 CUresult cuDeviceGetCount(int *count) {
+    STEP;
     *count = machine.visible.size();
     return setting("cuda started") ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
-CUresult cuDeviceGetName(char *name, int size, CUdevice) { return snprintf(name, size, "Made Up"), CUDA_SUCCESS; }
-CUresult cuDeviceGetAttribute(int *, CUdevice_attribute, CUdevice) { return CUDA_ERROR_INVALID_VALUE; }
+CUresult cuDeviceGetName(char *name, int size, CUdevice) { STEP; return snprintf(name, size, "Made Up"), CUDA_SUCCESS; }
+CUresult cuDeviceGetAttribute(int *, CUdevice_attribute, CUdevice) { STEP; return CUDA_ERROR_INVALID_VALUE; }
 CUresult cuDeviceGetPCIBusId(char *address, int size, CUdevice device) {
+    STEP;
     return snprintf(address, size, "0000:%XA:00.0", machine.visible.at(device)), CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *, int *active) {
+    STEP;
     return *active = primaries[device] && primaries[device]->alive, CUDA_SUCCESS;
 }
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    STEP;
     if (!primaries[device] || !primaries[device]->alive) primaries[device] = create(device);
     LOCK;
     return (*context = primaries[device])->references++, CUDA_SUCCESS;
 }
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+    STEP;
     if (__atomic_sub_fetch(&primaries[device]->references, 1, __ATOMIC_SEQ_CST) == 0) destroy(primaries[device]);
     return CUDA_SUCCESS;
 }
@@ -98,23 +123,26 @@ CUresult cuCtxCreate_v2(CUcontext *context, unsigned, CUdevice device) {
     return stack.push_back(*context = create(device)), CUDA_SUCCESS;
 }
 CUresult cuCtxDestroy(CUcontext context) { return destroy(context), CUDA_SUCCESS; }
-CUresult cuCtxGetCurrent(CUcontext *context) { return *context = current(), CUDA_SUCCESS; }
+CUresult cuCtxGetCurrent(CUcontext *context) { STEP; return *context = current(), CUDA_SUCCESS; }
 CUresult cuCtxSetCurrent(CUcontext context) { return stack.assign(1, context), CUDA_SUCCESS; }
-CUresult cuCtxPushCurrent(CUcontext context) { return stack.push_back(context), CUDA_SUCCESS; }
-CUresult cuCtxPopCurrent(CUcontext *) { return stack.pop_back(), CUDA_SUCCESS; }
+CUresult cuCtxPushCurrent(CUcontext context) { STEP; return stack.push_back(context), pushed(1); }
+CUresult cuCtxPopCurrent(CUcontext *) { STEP; return stack.pop_back(), pushed(-1); }
 CUresult cuCtxGetDevice(CUdevice *device) {
+    STEP;
+    if (!current()) return CUDA_ERROR_INVALID_CONTEXT;
     return *device = current()->device, current()->alive ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
+    STEP;
     return *id = context->id, context->alive ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
-CUresult cuCtxSynchronize() { return spoils_capture() ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS; }
+CUresult cuCtxSynchronize() { STEP; return spoils_capture() ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS; }
 
 CUresult cuMemAlloc(CUdeviceptr *, size_t) { return CUDA_SUCCESS; }
 CUresult cuStreamCreate(CUstream *, unsigned) { return CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream) { return stand_in_set("waits", setting("waits") + 1), CUDA_SUCCESS; }
-CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus *) { return CUDA_SUCCESS; }
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream) { STEP; return stand_in_set("waits", setting("waits") + 1), CUDA_SUCCESS; }
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus *) { STEP; return CUDA_SUCCESS; }
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *) { STEP; return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule *, const void *) { return CUDA_SUCCESS; }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *name) {
     return *function = (CUfunction)strdup(name), CUDA_SUCCESS;

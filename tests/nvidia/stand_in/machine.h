@@ -31,14 +31,26 @@ struct Machine {
     std::map<std::string, long> settings;
     std::vector<int> visible{0, 1, 2, 3};  // the card behind each ordinal
     std::array<Counts, CARDS> counts{};    // by ordinal
+    std::array<bool, CARDS> taken{};       // whether a profiler has the counters
     bool capturing = false, capture_spoiled = false;
     CUpti_CallbackFunc callback = nullptr;
     void *listener = nullptr;
+    std::string steps, failed;
 };
 
 // Never destroyed, so that it outlives exit handlers.
 inline Machine &machine = *new Machine;
 #define LOCK std::lock_guard<std::recursive_mutex> guard(machine.mutex)
+
+// Counts the objects of the vendor's that we hold.
+template <class Object> Object *made(Object *object) {
+    LOCK;
+    return machine.settings["objects"]++, object;
+}
+template <class Object> void discard(Object *object) {
+    LOCK;
+    machine.settings["objects"]--, delete object;
+}
 
 inline long setting(const char *name) {
     LOCK;
@@ -51,12 +63,17 @@ inline bool spoils_capture() {
     return machine.capture_spoiled |= machine.capturing;
 }
 
-// Whether this call is the "failing step". Polling repeats a call without end, so only each
-// function's first few calls are steps.
+// While it is the program's turn, only calls from inside a callback are the library's.
+inline thread_local bool is_in_callback;
+
+// Notes a call as "PHASE FUNCTION N", and says whether it is the one to fail.
 inline bool step_fails(const std::string &function) {
     LOCK;
-    if (++machine.settings[function] > 5 || ++machine.settings["steps"] != setting("failing step")) return false;
-    fprintf(stderr, "stand-in: %s fails\n", function.c_str());
-    machine.settings["a release failed"] = function.find("Disable") != function.npos;
+    if (setting("the program's turn") && !is_in_callback) return false;
+    std::string step = std::to_string(setting("phase")) + " " + function;
+    step += " " + std::to_string(++machine.settings[step]);
+    if (setting("noting steps")) machine.steps += step + "\n";
+    if (machine.settings.count("fail " + step)) machine.failed = function, machine.settings["has failed"] = 1;
+    else if (machine.failed != function || !setting("failures last")) return false;
     return true;
 }

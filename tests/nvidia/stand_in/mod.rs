@@ -2,7 +2,7 @@
 
 mod build;
 
-use std::ffi::{CString, c_char, c_long};
+use std::ffi::{CStr, CString, c_char, c_long};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -90,6 +90,27 @@ impl Machine {
         let get =
             unsafe { self.library.get::<extern "C" fn(*const c_char) -> c_long>(b"stand_in_get") };
         get.unwrap()(CString::new(setting).unwrap().as_ptr())
+    }
+
+    /// The calls made while "noting steps", one a line.
+    pub fn steps(&self) -> String {
+        // SAFETY: this is the signature in driver.cc, and the text lasts until the next call.
+        unsafe {
+            let steps = self.library.get::<extern "C" fn() -> *const c_char>(b"stand_in_steps");
+            CStr::from_ptr(steps.unwrap()()).to_str().unwrap().to_owned()
+        }
+    }
+
+    /// Makes the library as it was when loaded, far sooner than a new copy would be.
+    pub fn renew(&self) -> &Self {
+        // SAFETY: this is the signature in driver.cc.
+        unsafe { self.library.get::<extern "C" fn()>(b"stand_in_renew") }.unwrap()();
+        self
+    }
+
+    /// Drops the registry, and with it all that its components hold.
+    pub fn forget_components(&mut self) {
+        self.registry = Registry::from(self.host.clone());
     }
 
     pub fn builder(&self, events: &[&str]) -> Builder<'_> {

@@ -1,4 +1,4 @@
-// NVML. Card N draws 100 + N watts; only card 1 has a fan; most other functions are missing.
+// NVML. Card N draws 100 + N watts; only card 1 has a fan; most other sensors need "every sensor".
 #include <nvml.h>
 
 #include <cstdio>
@@ -54,12 +54,34 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t, int, nvmlFieldValue_t *field
     return field->value.ullVal = setting("nvlink KiB"), NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) { STEP; return snprintf(version, size, "1.0"), NVML_SUCCESS; }
+
+// As in an older driver, nvmlDeviceGetCurrentClocksEventReasons is missing. So is the link's width.
+#define SENSOR(name, parameters, answer) \
+    nvmlReturn_t name parameters { STEP; return answer, setting("every sensor") ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED; }
+SENSOR(nvmlDeviceGetPowerManagementLimit, (nvmlDevice_t, unsigned *out), *out = 1)
+SENSOR(nvmlDeviceGetPowerManagementLimitConstraints, (nvmlDevice_t, unsigned *low, unsigned *high), (*low = 2, *high = 3))
+SENSOR(nvmlDeviceGetEnforcedPowerLimit, (nvmlDevice_t, unsigned *out), *out = 4)
+SENSOR(nvmlDeviceGetTemperature, (nvmlDevice_t, nvmlTemperatureSensors_t, unsigned *out), *out = 5)
+SENSOR(nvmlDeviceGetClockInfo, (nvmlDevice_t, nvmlClockType_t clock, unsigned *out), *out = 10 + clock)
+SENSOR(nvmlDeviceGetMaxClockInfo, (nvmlDevice_t, nvmlClockType_t clock, unsigned *out), *out = 20 + clock)
+SENSOR(nvmlDeviceGetPerformanceState, (nvmlDevice_t, nvmlPstates_t *out), *out = NVML_PSTATE_6)
+SENSOR(nvmlDeviceGetCurrentClocksThrottleReasons, (nvmlDevice_t, unsigned long long *out), *out = 7)
+SENSOR(nvmlDeviceGetViolationStatus, (nvmlDevice_t, nvmlPerfPolicyType_t, nvmlViolationTime_t *out), out->violationTime = setting("cycles"))
+SENSOR(nvmlDeviceGetMemoryInfo, (nvmlDevice_t, nvmlMemory_t *out), (out->total = 30, out->free = 21, out->used = 9))
+SENSOR(nvmlDeviceGetMemoryInfo_v2, (nvmlDevice_t, nvmlMemory_v2_t *out), out->used = 8)
+SENSOR(nvmlDeviceGetUtilizationRates, (nvmlDevice_t, nvmlUtilization_t *out), (out->gpu = 40, out->memory = 41))
+SENSOR(nvmlDeviceGetTotalEccErrors, (nvmlDevice_t, nvmlMemoryErrorType_t, nvmlEccCounterType_t, unsigned long long *out), *out = setting("cycles"))
+SENSOR(nvmlDeviceGetMemoryErrorCounter, (nvmlDevice_t, nvmlMemoryErrorType_t, nvmlEccCounterType_t, nvmlMemoryLocation_t, unsigned long long *out), *out = setting("cycles"))
+SENSOR(nvmlDeviceGetCurrPcieLinkGeneration, (nvmlDevice_t, unsigned *out), *out = 50)
+SENSOR(nvmlDeviceGetPcieThroughput, (nvmlDevice_t, nvmlPcieUtilCounter_t way, unsigned *out), *out = 60 + way)
+
 nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t, nvmlGpmSupport_t *support) {
     STEP;
     return support->isSupportedDevice = 1, NVML_SUCCESS;
 }
-nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample) { STEP; return *sample = new nvmlGpmSample_st, NVML_SUCCESS; }
-nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) { STEP; return delete sample, NVML_SUCCESS; }
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample) { STEP; return *sample = made(new nvmlGpmSample_st), NVML_SUCCESS; }
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) { STEP; return discard(sample), NVML_SUCCESS; }
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t, nvmlGpmSample_t sample) {
     STEP;
     return *sample = {setting("busy cycles"), setting("cycles")}, NVML_SUCCESS;

@@ -16,7 +16,7 @@ pub(crate) struct RangeProfiler {
     /// CUPTI keeps a pointer to this, and decodes into it.
     data: Vec<u8>,
     context: Context,
-    identity: Option<u64>,
+    identity: u64,
     is_open: bool,
     /// Whether some passes are done and others remain.
     in_replay: bool,
@@ -29,6 +29,7 @@ impl RangeProfiler {
         context: Context,
     ) -> Result<Self> {
         let (cupti, names) = (config.cupti(), config.name_pointers());
+        let identity = driver.identity_of(context)?;
         // SAFETY: CUPTI checks the context. The profiler keeps the object, the configuration and
         // the data alive together, and the data is never resized once CUPTI knows it.
         unsafe {
@@ -39,7 +40,7 @@ impl RangeProfiler {
                 object,
                 data: Vec::new(),
                 context,
-                identity: driver.identity_of(context),
+                identity,
                 is_open: false,
                 in_replay: false,
             };
@@ -78,7 +79,7 @@ impl RangeProfiler {
     /// Its context, unless that was destroyed. CUPTI's object dies with the context, and any use
     /// of it then crashes.
     pub(crate) fn context(&self) -> Option<Context> {
-        (self.driver.identity_of(self.context) == self.identity).then_some(self.context)
+        (self.driver.identity_of(self.context) == Ok(self.identity)).then_some(self.context)
     }
 
     pub(crate) fn in_replay(&self) -> bool {
