@@ -50,13 +50,14 @@ struct Details {
     kind: ErrorKind,
     message: String,
     remedy: Option<String>,
+    lacking: Option<&'static str>,
 }
 
 impl Error {
     /// An error whose `message` names the cause, with no closing full stop.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), remedy: None }))
+        Self(Box::new(Details { kind, message: message.into(), remedy: None, lacking: None }))
     }
 
     /// Adds the cure.
@@ -106,6 +107,17 @@ impl Error {
             Some(libc::EACCES | libc::EPERM) => Self::new(ErrorKind::Permission, message),
             _ => Self::new(ErrorKind::System, message),
         }
+    }
+
+    /// Says that the cause is just that the machine has no `what`, as most have not. Where
+    /// several vendors were tried, that is all a message needs.
+    pub(crate) fn for_lack_of(mut self, what: &'static str) -> Self {
+        self.0.lacking = Some(what);
+        self
+    }
+
+    pub(crate) fn lacking(&self) -> Option<&'static str> {
+        self.0.lacking
     }
 
     /// Adds the usual cure, unless the cause has one of its own.

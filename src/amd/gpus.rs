@@ -155,9 +155,8 @@ impl Gpus {
         };
         if self.installed == 0 {
             return Error::unavailable(format!("this machine has no AMD GPU ({library})"))
-                .with_remedy(
-                    "if it has one, load the amdgpu driver and give the job access to it",
-                );
+                .with_remedy("if it has one, load the amdgpu driver and give the job access to it")
+                .for_lack_of("AMD GPU");
         }
         let filters = self.filters.join(" and ");
         Error::unavailable(format!("no AMD GPU is visible under {filters} ({library})"))

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::host::library::{Library, Place, Search};
-use crate::{Host, Result};
+use crate::{Error, Host, Result};
 
 const INSTALL_DRIVER: &str =
     "run where NVIDIA's driver is installed; a container needs `--gpus` or `--nv`";
@@ -23,13 +23,20 @@ const IN_PYTHON_PREFIX: &[&str] =
 
 pub(crate) fn driver(host: &Host) -> Result<Library> {
     let search = Search { names: &["libcuda.so.1"], places: &DRIVER_PLACES, global: false };
-    search.load(host).map_err(|error| error.with_remedy(INSTALL_DRIVER))
+    search.load(host).map_err(no_driver)
+}
+
+fn no_driver(error: Error) -> Error {
+    error.with_remedy(INSTALL_DRIVER).for_lack_of("NVIDIA driver")
 }
 
 pub(super) fn nvml(host: &Host) -> Result<Library> {
     let places = [&[Place::NamedBy("PAPI_NVML_MAIN")], &DRIVER_PLACES[..]].concat();
     let search = Search { names: &["libnvidia-ml.so.1"], places: &places, global: false };
-    search.load(host).map_err(|error| error.with_remedy(INSTALL_DRIVER))
+    search.load(host).map_err(|error| match host.var_path("PAPI_NVML_MAIN") {
+        Some(_) => error.with_remedy("unset it, or name the driver's libnvidia-ml.so.1"),
+        None => no_driver(error),
+    })
 }
 
 /// Loads CUPTI and its metric library. `driver_version` is like 12080, if there is a driver.

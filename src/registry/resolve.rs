@@ -111,8 +111,12 @@ impl Registry {
     fn resolve_anywhere(&self, name: &str, options: &Options) -> Result<Option<Owned>> {
         let (mut found, mut errors) = (Vec::new(), Vec::new());
         for (at, component) in self.components().enumerate() {
-            let loads_a_vendor_library = component.gpu_vendor().is_some();
-            if loads_a_vendor_library && found.iter().any(|(at, _)| !self.is_gpu(*at)) {
+            // Asking may load a vendor's library, and even register with its profiler.
+            let vendor = component.gpu_vendor();
+            let is_settled = |(at, _): &Owned| {
+                self.components[*at].gpu_vendor().is_none_or(|theirs| Some(theirs) == vendor)
+            };
+            if vendor.is_some() && found.iter().any(is_settled) {
                 continue;
             }
             match self.resolve_in(at, name, options) {
@@ -186,6 +190,17 @@ impl Registry {
 /// One error from those of several components. A component that is merely absent says
 /// least, so any other kind of failure is reported alone.
 pub(crate) fn merged(mut errors: Vec<(&str, Error)>) -> Option<Error> {
+    let lacking: Option<Vec<_>> = errors.iter().map(|(_, error)| error.lacking()).collect();
+    match lacking {
+        Some(lacking) if lacking.len() > 1 => {
+            let error = Error::unavailable(format!("found no {}", lacking.join(" and no ")));
+            return Some(error.with_remedy(
+                "a container or batch job must ask for a GPU; `counters-component-avail` tells more",
+            ));
+        }
+        Some(_) => {}
+        None => errors.retain(|(_, error)| error.lacking().is_none()),
+    }
     let telling = errors.iter().position(|(_, error)| error.kind() != ErrorKind::Unavailable);
     if telling.is_some() || errors.len() == 1 {
         return Some(errors.swap_remove(telling.unwrap_or(0)).1);

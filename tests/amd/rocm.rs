@@ -199,7 +199,23 @@ fn a_radeon_outside_a_stable_power_state_warns_and_shows_no_zero() {
         assert_eq!(set.stop().unwrap()[0].count(), Some(4));
 
         machine.write(LEVEL, "profile_standard\n");
-        let readings = machine.started("SQ_WAVES").stop().unwrap();
+        let readings = machine.started("TCC_HIT").stop().unwrap();
         assert_eq!((readings[0].count(), &readings[0].info().caveat), (Some(0), &None));
+    });
+}
+
+#[test]
+fn what_comes_from_a_radeons_narrow_counters_is_an_estimate() {
+    with_each_sdk(&[RADEON_9070, MI300], &[], |machine| {
+        let mut set = machine.started("SQ_WAVES VALUInsts TCC_HIT SQ_WAVES:device=1");
+        (0..2).for_each(|gpu| machine.hip.launch(gpu, 64.0, 10.0));
+        let readings = set.stop().unwrap();
+        let is_narrow = [true, true, false, false];
+        for (reading, is_narrow) in readings.iter().zip(is_narrow) {
+            let is_told =
+                reading.info().caveat.as_ref().is_some_and(|text| text.contains("32 bits"));
+            let status = if is_narrow { Status::Estimated } else { Status::Exact };
+            assert_eq!((reading.status(), is_told), (status, is_narrow), "{reading:?}");
+        }
     });
 }

@@ -202,3 +202,46 @@ fn a_forked_child_is_refused_and_the_parent_counts_on() {
         assert_eq!(set.stop().unwrap()[0].count(), Some(8));
     });
 }
+
+#[test]
+fn without_the_drivers_device_it_is_disabled_and_the_sdk_is_left_alone() {
+    with_each_sdk(&[MI210], &[], |machine| {
+        machine.remove("dev/kfd");
+        assert_says(&reason(&machine.registry), Unavailable, &["/dev/kfd", "--device"]);
+        assert!(std::env::var_os("ROCPROFILER_REGISTER_FORCE_LOAD").is_none());
+    });
+}
+
+#[test]
+fn waiting_keeps_the_programs_pending_hip_error() {
+    with_each_sdk(&[MI210], &[], |machine| {
+        let mut set = machine.started("SQ_WAVES");
+        machine.hip.launch(0, 8.0, 1.0);
+        assert_eq!(machine.hip.function::<extern "C" fn(i32) -> i32>("hipSetDevice")(9), 101);
+        assert_eq!(set.stop().unwrap()[0].count(), Some(8));
+        assert_eq!(machine.hip.function::<extern "C" fn() -> i32>("hipGetLastError")(), 101);
+    });
+}
+
+#[test]
+fn the_sdk_is_not_called_once_the_program_has_shut_hsa_down() {
+    with_each_sdk(&[MI210], &[], |machine| {
+        let mut set = machine.set("SQ_WAVES").unwrap();
+        set.start().unwrap();
+        machine.hip.init();
+        machine.hip.function::<extern "C" fn() -> i32>("hsa_shut_down")();
+        assert_says(&set.stop().unwrap_err(), Unavailable, &["shut down"]);
+        assert_says(&set.start().unwrap_err(), Unavailable, &["shut down"]);
+    });
+}
+
+#[test]
+fn one_counter_is_not_accumulated_in_two_ways_at_once() {
+    with_each_sdk(&[MI210], &[], |machine| {
+        let both = machine.set("MeanOccupancyPerCU SQ_WAVES MeanOccupancyPerActiveCU");
+        let split = "MeanOccupancyPerCU,SQ_WAVES | MeanOccupancyPerActiveCU";
+        assert_says(&both.unwrap_err(), DoesNotFit, &[split]);
+        let with_raw = machine.set("MeanOccupancyPerCU SQ_LEVEL_WAVES");
+        assert_says(&with_raw.unwrap_err(), DoesNotFit, &["2 runs"]);
+    });
+}

@@ -211,3 +211,13 @@ fn a_device_is_described_by_what_the_driver_knows() {
         assert_eq!(values, ["gfx90a", "104", "4", "43969"]);
     });
 }
+
+#[test]
+#[ignore = "needs tests/rig/fake-amdgpu and AMD's packages"]
+fn a_sensors_bare_name_does_not_register_with_the_profiler() {
+    with_each_smi(1, |_| {
+        set_var("ROCM_PATH", rocm_path("10000"));
+        assert_eq!(values(&read("busy_percent").unwrap()), [Some(37.0)]);
+        assert!(std::env::var_os("ROCPROFILER_REGISTER_FORCE_LOAD").is_none());
+    });
+}

@@ -81,6 +81,7 @@ impl Machine {
         set_var("STAND_IN_TOPOLOGY", root.path().join("sys/class/kfd/kfd/topology/nodes"));
         let machine =
             Self { hip: Runtime::load(&rocm), registry: Registry::from(host.clone()), host, root };
+        machine.write("dev/kfd", "");
         machine.write("sys/class/kfd/kfd/topology/nodes/0/properties", "simd_count 0\n");
         for (n, gfx) in gpus.iter().enumerate() {
             let (location, minor, xccs) =
@@ -98,6 +99,10 @@ impl Machine {
 
     pub fn write(&self, path: &str, text: &str) {
         write_file(self.root.path().join(path), text);
+    }
+
+    pub fn remove(&self, path: &str) {
+        std::fs::remove_file(self.root.path().join(path)).unwrap();
     }
 
     /// A set of the events in a list with spaces.

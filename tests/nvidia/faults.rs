@@ -28,6 +28,22 @@ fn without_a_driver_every_place_tried_is_named() {
 }
 
 #[test]
+fn a_preset_with_no_gpu_of_any_vendor_is_refused_in_one_short_line() {
+    let root = tempfile::tempdir().unwrap();
+    let refusal = |host| {
+        let registry = Registry::from(host);
+        ["GPU_POWER", READ]
+            .map(|name| EventSet::builder().registry(&registry).event(name).build().unwrap_err())
+    };
+    for error in refusal(Host::at(root.path())) {
+        assert!(error.message().ends_with(": found no NVIDIA driver and no AMD GPU"), "{error}");
+        assert!(error.to_string().len() < 150, "{error}");
+    }
+    let [named, _] = refusal(Host::at(root.path()).with_var("PAPI_NVML_MAIN", "/nowhere.so"));
+    assert!(named.message().contains("/nowhere.so") && !named.message().contains("AMD"), "{named}");
+}
+
+#[test]
 #[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
 fn a_library_without_a_gpu_is_disabled_with_its_path() {
     let machine = Machine::new().showing(&[]);

@@ -469,17 +469,22 @@ fn one_long_range_overflows_no_counter() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU: see tests/rig/gpu-bundle"]
-fn a_kernel_that_faults_is_left_to_the_program_and_the_next_context_counts() {
-    for event in [READ, DEVICE_READ] {
-        let (work, mut set) = (warm_work(Context::Created), started(&[event]));
-        work.fault().unwrap();
-        println!("{event} after a fault: {:?}", set.stop());
-        assert!(work.wait().unwrap_err().contains("error 700"));
-        drop(work);
-        let work = warm_work(Context::Created);
-        set.start().unwrap();
-        work.stream(Direction::Read).unwrap();
-        assert_gibibytes(&set.stop().unwrap()[0], 1);
+fn a_kernel_that_faults_is_left_to_the_program_and_falsifies_nothing() {
+    if let Some(variant) = rerun::variant() {
+        let work = work(Context::Primary);
+        let set = (variant == "counting").then(|| started(&[READ]));
+        (0..100).try_for_each(|_| work.stream(Direction::Read)).and(work.fault()).unwrap();
+        assert!(set.is_none_or(|mut set| set.stop().is_err()));
+        return assert!(work.wait().unwrap_err().contains("error 700"));
+    }
+    output_of(&mut rerun::copy(None, "counting"));
+    let mut set = EventSet::builder().event(READ).target(Target::Launched).build().unwrap();
+    set.start().unwrap();
+    (0..2).for_each(|_| run_child());
+    let readings = set.stop().unwrap();
+    println!("{readings}");
+    if readings[0].coverage() == 1.0 {
+        assert_gibibytes(&readings[0], 200);
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use hwcounters::{EventSet, Readings, Result, Status};
 
 use crate::stand_in::Machine;
+use crate::support::steps::{Step, assert_covered};
 use crate::workload::{BYTES, Context, Direction, FMAS, Workload};
 use crate::{DEVICE_READ, READ};
 
@@ -35,25 +36,22 @@ fn with_each_step_failing(body: impl Fn(&Machine) -> Result<()>) -> BTreeSet<Str
     let steps = machine.steps();
     machine.forget_components();
     let (mut functions, mut runs) = (BTreeSet::new(), 0);
-    for step in steps.lines() {
-        let [_, function, call] = step.split(' ').collect::<Vec<_>>()[..] else { panic!("{step}") };
-        let is_any = |names: &[&str]| names.iter().any(|name| function.contains(name));
-        let call: usize = call.parse().unwrap();
-        if is_any(&POLLED) && call > POLLS {
-            continue;
-        }
-        for lasts in [0, 1].into_iter().filter(|lasts| *lasts == 0 || call == 1) {
-            println!("{step} fails; lasts: {lasts}");
-            runs += 1;
-            let _ =
-                body(machine.renew().set(&format!("fail {step}"), 1).set("failures last", lasts));
-            assert!(machine.get("has failed") == 1 || is_any(&POLLED), "{step} was not reached");
+    for step in Step::all(&steps).filter(|step| step.call <= POLLS || !step.is_any(&POLLED)) {
+        for &lasts in step.ways() {
+            println!("{} fails; lasts: {lasts}", step.line);
+            machine.renew().set(&format!("fail {}", step.line), 1);
+            let _ = body(machine.set("failures last", lasts.into()));
+            assert!(machine.get("has failed") == 1 || step.is_any(&POLLED), "it was not reached");
             machine.forget_components();
             let contexts = machine.get("contexts made") - machine.get("contexts ended");
             let left = ["held", "objects", "subscribed", "pushed"].map(|what| machine.get(what));
-            assert!((left, contexts) == ([0; 4], 0) || is_any(&MAY_LEAK), "{left:?}, {contexts}");
+            assert!(
+                (left, contexts) == ([0; 4], 0) || step.is_any(&MAY_LEAK),
+                "{left:?} {contexts}"
+            );
+            runs += 1;
         }
-        functions.insert(function.to_owned());
+        functions.insert(step.function.to_owned());
     }
     println!("{runs} runs");
     functions
@@ -133,17 +131,8 @@ fn describe(machine: &Machine, component: &str) -> Result<()> {
     Ok(())
 }
 
-fn assert_covered(functions: &BTreeSet<String>, sources: &[&str], prefix: &str, but: &[&str]) {
-    let is_function = |word: &&str| {
-        word.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase))
-            && !word.ends_with("_t")
-            && !but.iter().any(|part| word.contains(part))
-    };
-    let words =
-        sources.iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    let declared: BTreeSet<_> = words.filter(is_function).collect();
-    let missed: Vec<_> = declared.iter().filter(|name| !functions.contains(**name)).collect();
-    assert!(declared.len() > 10 && missed.is_empty(), "never made to fail: {missed:?}");
+fn named(prefix: &str) -> impl Fn(&str) -> bool {
+    move |word| word.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase))
 }
 
 const GIB: f64 = BYTES as f64;
@@ -211,14 +200,14 @@ fn any_call_into_cupti_or_the_driver_may_fail() {
     ];
     let functions = functions.into_iter().flatten().collect();
     let cupti = [
-        include_str!("../../src/components/cuda/sys/abi.rs"),
-        include_str!("../../src/components/cuda/sys/callbacks.rs"),
-        include_str!("../../src/components/cuda/sys/mod.rs"),
+        "components/cuda/sys/abi.rs",
+        "components/cuda/sys/callbacks.rs",
+        "components/cuda/sys/mod.rs",
     ];
     // The first is called only after another has failed, and the second never.
-    assert_covered(&functions, &cupti, "cupti", &["ResultString", "SinglePassSets"]);
-    let driver = [include_str!("../../src/nvidia/driver/sys.rs")];
-    assert_covered(&functions, &driver, "cu", &["ErrorString"]);
+    assert_covered(&functions, &cupti, named("cupti"), &["ResultString", "SinglePassSets"]);
+    let driver = ["nvidia/driver/sys.rs"];
+    assert_covered(&functions, &driver, named("cu"), &["ErrorString"]);
 }
 
 #[test]
@@ -263,12 +252,12 @@ fn any_call_into_nvml_may_fail() {
         Ok(())
     });
     let sources = [
-        include_str!("../../src/nvidia/nvml/mod.rs"),
-        include_str!("../../src/nvidia/nvml/gpm.rs"),
-        include_str!("../../src/nvidia/nvml/query.rs"),
-        include_str!("../../src/components/nvml/sensors.rs"),
+        "nvidia/nvml/mod.rs",
+        "nvidia/nvml/gpm.rs",
+        "nvidia/nvml/query.rs",
+        "components/nvml/sensors.rs",
     ];
     // The stand-in lacks the first two, and the others are no functions.
     let but = ["EventReasons", "LinkWidth", "nvmlReturn", "nvmlMemory_v2"];
-    assert_covered(&functions, &sources, "nvml", &but);
+    assert_covered(&functions, &sources, named("nvml"), &but);
 }

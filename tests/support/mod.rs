@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 pub mod rerun;
+pub mod steps;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -3,19 +3,29 @@
 #[allow(unsafe_code)]
 mod sys;
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{OnceLock, mpsc};
 
 use super::locations::{self, HIP, HSA};
 use crate::host::library::already_loaded;
 use crate::host::sys::call_at_exit;
-use crate::{Host, Result};
+use crate::host::threads::spawn_in_background;
+use crate::{ErrorKind, Host, Result};
 pub(crate) use sys::Hip;
 
 /// Whether HSA, which lies under HIP and OpenMP offloading, is running. This never starts it.
 pub(crate) fn runtime_is_up() -> bool {
+    hsa().is_some_and(sys::Hsa::is_up)
+}
+
+/// Whether HSA is known not to be running, which differs from not finding its library.
+pub(super) fn runtime_is_down() -> bool {
+    hsa().is_some_and(|hsa| !hsa.is_up())
+}
+
+fn hsa() -> Option<&'static sys::Hsa> {
     static FOUND: OnceLock<sys::Hsa> = OnceLock::new();
-    once_found(&FOUND, || sys::Hsa::bind(&already_loaded(HSA)?).ok()).is_some_and(sys::Hsa::is_up)
+    once_found(&FOUND, || sys::Hsa::bind(&already_loaded(HSA)?).ok())
 }
 
 /// Whether the running runtime may be a parent's. Its threads do not survive a `fork`.
@@ -39,16 +49,26 @@ pub(super) extern "C" fn stop_waiting() {
 }
 
 /// Waits for the work that the program has queued on a GPU through HIP, if it uses HIP.
-pub(crate) fn wait_for(device: usize) {
+pub(crate) fn wait_for(device: usize) -> Result<()> {
     static FOUND: OnceLock<Hip> = OnceLock::new();
     let find = || Hip::bind(&already_loaded(HIP)?).ok().inspect(|_| call_at_exit(stop_waiting));
-    if !HANDS_OFF.load(Ordering::Relaxed)
-        && runtime_is_up()
-        && let Some(hip) = once_found(&FOUND, find)
-    {
-        // An error is that of the program's own work, which it will meet itself.
-        let _ = hip.on_device(device, || hip.synchronize());
+    let is_callable = !HANDS_OFF.load(Ordering::Relaxed) && runtime_is_up();
+    let Some(hip) = is_callable.then(|| once_found(&FOUND, find)).flatten() else { return Ok(()) };
+    let wait = move || {
+        let waited = hip.on_device(device, || hip.synchronize()).inspect_err(|_| hip.clear_error());
+        match waited {
+            // A GPU that HIP does not show has no work of this program's.
+            Err(error) if error.kind() == ErrorKind::NoSuchTarget => Ok(()),
+            waited => waited.map_err(|error| error.about(&format!("waiting for AMD GPU {device}"))),
+        }
+    };
+    if !hip.has_pending_error() {
+        return wait();
     }
+    // Up to ROCm 6, any call on this thread would erase the error before the program has seen it.
+    let (outcome, waited) = mpsc::channel();
+    let _ = spawn_in_background("hwcounters-hip", move || _ = outcome.send(wait()))?.join();
+    waited.recv().unwrap_or(Ok(()))
 }
 
 /// Loads HIP, for a program that has work of its own to give a GPU.

@@ -7,6 +7,8 @@ use crate::host::sys::text_in;
 use crate::{Error, ErrorKind, Result};
 
 const HSA_SYSTEM_INFO_VERSION_MAJOR: c_int = 0;
+const HIP_ERROR_NO_DEVICE: c_int = 100;
+const HIP_ERROR_INVALID_DEVICE: c_int = 101;
 
 pub(super) struct Hsa {
     system_info: unsafe extern "C" fn(c_int, *mut u16) -> c_int,
@@ -26,6 +28,8 @@ impl Hsa {
 }
 
 pub(crate) struct Hip {
+    peek_error: extern "C" fn() -> c_int,
+    take_error: extern "C" fn() -> c_int,
     get_device: unsafe extern "C" fn(*mut c_int) -> c_int,
     set_device: extern "C" fn(c_int) -> c_int,
     synchronize: extern "C" fn() -> c_int,
@@ -41,6 +45,8 @@ impl Hip {
         // SAFETY: each field has the type that hip_runtime_api.h declares.
         unsafe {
             Ok(Self {
+                peek_error: library.symbol("hipPeekAtLastError")?,
+                take_error: library.symbol("hipGetLastError")?,
                 get_device: library.symbol("hipGetDevice")?,
                 set_device: library.symbol("hipSetDevice")?,
                 synchronize: library.symbol("hipDeviceSynchronize")?,
@@ -51,6 +57,15 @@ impl Hip {
                 copy: library.symbol("hipMemcpyDtoD")?,
             })
         }
+    }
+
+    /// Whether `hipGetLastError` would give this thread an error.
+    pub(super) fn has_pending_error(&self) -> bool {
+        (self.peek_error)() != 0
+    }
+
+    pub(super) fn clear_error(&self) {
+        (self.take_error)();
     }
 
     /// Runs `work` with `device` as the thread's current one, then puts the former back.
@@ -117,8 +132,10 @@ impl Drop for Memory<'_> {
 }
 
 fn checked(call: &str, status: c_int) -> Result<()> {
-    match status {
-        0 => Ok(()),
-        _ => Err(Error::new(ErrorKind::System, format!("{call} failed with HIP error {status}"))),
-    }
+    let kind = match status {
+        0 => return Ok(()),
+        HIP_ERROR_NO_DEVICE | HIP_ERROR_INVALID_DEVICE => ErrorKind::NoSuchTarget,
+        _ => ErrorKind::System,
+    };
+    Err(Error::new(kind, format!("{call} failed with HIP error {status}")))
 }

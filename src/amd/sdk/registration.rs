@@ -3,6 +3,9 @@
 
 use std::sync::{Mutex, OnceLock};
 
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, eaccess};
+
 use super::session::Counters;
 use super::sys::{Id, Sdk, Status};
 use super::tool;
@@ -95,10 +98,23 @@ fn ask(host: &Host) -> Result<()> {
         return Err(too_late());
     }
     let sdk = Sdk::bind(&locations::load_sdk(host)?)?;
+    check_driver(host)?;
     let (sdk, _) = ASKED.get_or_init(|| (sdk, host.clone()));
     sdk.force_configure().map_err(|status| match status {
         Status::CONFIGURATION_LOCKED => too_late(),
         other => sdk.error("register us", other),
+    })
+}
+
+/// The SDK lists counters from sysfs alone, though nothing can count without this device. Releases
+/// from before February 2025 also throw a C++ exception at us when they cannot open it.
+fn check_driver(host: &Host) -> Result<()> {
+    const DEVICE: &str = "/dev/kfd";
+    eaccess(&host.path(DEVICE), AccessFlags::R_OK | AccessFlags::W_OK).map_err(|cause| {
+        let kind = if cause == Errno::ENOENT { ErrorKind::Unavailable } else { ErrorKind::Permission };
+        Error::new(kind, format!("{DEVICE} cannot be used: {}", cause.desc())).with_remedy(
+            "join the group that owns it, mostly `render`; a container needs `--device /dev/kfd --device /dev/dri`",
+        )
     })
 }
 

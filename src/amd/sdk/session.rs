@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use super::sys::{Agent, Choice, CounterInfo, Id, Record, Sdk, Status};
+use crate::amd::hip;
 use crate::host::threads::lock;
 use crate::{Error, ErrorKind, Result, host};
 
@@ -37,7 +38,7 @@ struct Running {
     users: usize,
 }
 
-/// What is left when the program exits.
+/// What is left when the program exits, or ends its runtime.
 #[derive(Clone, Copy, PartialEq)]
 enum End {
     /// The records are the last totals, for exit handlers that run after the SDK's.
@@ -115,7 +116,7 @@ impl Counters {
     }
 
     pub(crate) fn leave(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state();
         let last = state.running.take_if(|running| {
             running.users -= 1;
             running.users == 0
@@ -127,7 +128,7 @@ impl Counters {
 
     /// Shows `inspect` the totals. It is not called while HSA has yet to start.
     pub(crate) fn sample<T>(&self, inspect: impl FnOnce(&[Record]) -> T) -> Result<Option<T>> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state();
         match state.end {
             Some(End::Sampled) => {}
             Some(End::Lost) => return Err(gone()),
@@ -141,7 +142,7 @@ impl Counters {
     }
 
     pub(super) fn shut_down(&self, can_sample: bool) {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state();
         if state.end.is_none() {
             let context = self.context.filter(|_| can_sample && state.running.is_some());
             let sampled =
@@ -177,8 +178,17 @@ impl Counters {
         self.context.ok_or_else(only_from_inside)
     }
 
+    fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        // The SDK does not notice `hsa_shut_down`, and would write to a queue that is gone.
+        if state.end.is_none() && self.choice.was_asked() && hip::runtime_is_down() {
+            state.end = Some(End::Lost);
+        }
+        state
+    }
+
     fn while_usable(&self) -> Result<MutexGuard<'_, State>> {
-        Some(lock(&self.state)).filter(|state| state.end.is_none()).ok_or_else(gone)
+        Some(self.state()).filter(|state| state.end.is_none()).ok_or_else(gone)
     }
 }
 
@@ -188,6 +198,6 @@ pub(crate) fn only_from_inside() -> Error {
 }
 
 fn gone() -> Error {
-    Error::unavailable("rocprofiler-sdk has shut down")
-        .with_remedy("stop the set before the program exits")
+    Error::unavailable("rocprofiler-sdk or the HSA runtime has shut down")
+        .with_remedy("stop the set before the program exits or calls hsa_shut_down")
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::bench::{Bench, Run};
+use super::bench::{Bench, Run, measure};
 use super::expected::Expected;
 use crate::nvidia::locate;
 use crate::nvidia::workload::{self, BYTES, Context, Direction, FMAS, FP8_OPERATIONS, Workload};
@@ -41,14 +41,20 @@ pub(super) fn check(bench: &mut Bench<'_>) -> Result<()> {
     let allocate = || Workload::new(driver.path(), 0, Context::Primary).map_err(failed);
     let work = allocate().inspect_err(|error| bench.skip(&presets, error.message()))?;
 
-    if bench.has_any(&[POWER, ENERGY, BUSY]) {
-        under_load(bench, &work)?;
+    let sensors: Vec<_> =
+        [POWER, ENERGY, BUSY].into_iter().filter(|preset| bench.has_any(&[preset])).collect();
+    if !sensors.is_empty()
+        && let Err(error) = under_load(bench, &work)
+    {
+        sensors.iter().for_each(|preset| bench.record("under load", preset, Err(error.clone())));
     }
     if let Some(mut set) = bench.open(USED) {
-        let mut level = || Ok::<_, Error>(set.start().and_then(|()| set.stop())?[0].value());
-        let (before, _buffer, after) = (level()?, allocate()?, level()?);
-        let growth = after.zip(before).map(|(after, before)| after - before);
-        bench.record("allocating 1 GiB", USED, Ok((Expected::about(BYTES as f64, 0.02), growth)));
+        let mut level = || measure(&mut set, || {});
+        let mut growth = || {
+            let (before, _buffer, after) = (level()?, allocate()?, level()?);
+            Ok((Expected::about(BYTES as f64, 0.02), after.zip(before).map(|(a, b)| a - b)))
+        };
+        bench.record("allocating 1 GiB", USED, growth());
     }
     // The owner of a GPU should hear why its counters are missing from the report.
     if presets.iter().any(|preset| bench.wants(preset) && cuda.offers(preset)) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::growth::{self, Growth, Operand};
+use super::ingredients::{self, Ingredient};
 use super::read_size;
 use crate::amd::sdk::sys::{CounterInfo, Dimension, Id};
 use crate::event::formula::Formula;
@@ -39,6 +40,7 @@ pub(super) struct Entry {
     pub(super) kind: Kind,
     pub(super) origin: Origin,
     pub(super) dimensions: Vec<Dimension>,
+    pub(super) ingredients: Vec<Ingredient>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,10 +82,10 @@ impl Catalogue {
         for (name, kind, formula, description) in CLASSIC {
             if formula.split('/').all(|operand| by_name.contains_key(operand)) {
                 let (description, origin) = (description.into(), Origin::Formula(formula.into()));
-                entries.insert(
-                    name,
-                    Entry { name: name.into(), description, kind, origin, dimensions: Vec::new() },
-                );
+                let (dimensions, ingredients) = Default::default();
+                let entry =
+                    Entry { name: name.into(), description, kind, origin, dimensions, ingredients };
+                entries.insert(name, entry);
             }
         }
         let mut catalogue = BTreeMap::<_, Vec<_>>::new();
@@ -157,6 +159,7 @@ fn from_sdk(counter: &CounterInfo, by_name: &HashMap<&str, &CounterInfo>) -> Ent
         kind,
         origin: Origin::Sdk(counter.id),
         dimensions,
+        ingredients: ingredients::of(counter, by_name),
     }
 }
 
@@ -169,6 +172,7 @@ mod tests {
             id: Id::default(),
             name: name.into(),
             description: String::new(),
+            block: String::new(),
             formula: formula.into(),
             is_constant: false,
             dimensions: vec![Dimension {

@@ -1,6 +1,7 @@
 //! Event names: `TCC_HIT`, `TCC_HIT[3]`, `TCC_HIT:DIMENSION_XCC=1:device=2`.
 
 use super::catalogue::{Entry, Origin};
+use super::ingredients::Ingredient;
 use crate::amd::gpus::Gpu;
 use crate::amd::sdk::sys::{Dimension, Id};
 use crate::component::Native;
@@ -10,6 +11,10 @@ use crate::{Error, EventInfo, Kind, Result, Scope};
 /// The dimension that `[n]` picks along.
 const INSTANCE: &str = "DIMENSION_INSTANCE";
 const FIRST_RDNA: u32 = 100_000;
+/// From gfx11 on, the registers of the SQ block have no upper half.
+const FIRST_NARROW_SQ: u32 = 110_000;
+const NARROW: &str = "Each instance counts in 32 bits, which a busy GPU can overflow unseen within \
+    a second, so the value is marked as an estimate.";
 
 #[derive(Clone, Debug)]
 pub(super) struct Event {
@@ -19,6 +24,8 @@ pub(super) struct Event {
     pub(super) counter: Id,
     /// Dimensions and positions. The other dimensions are summed.
     pub(super) picks: Vec<(u64, usize)>,
+    pub(super) ingredients: Vec<Ingredient>,
+    pub(super) may_overflow: bool,
 }
 
 pub(super) struct Name<'a> {
@@ -86,7 +93,10 @@ impl<'a> Name<'a> {
         let info = describe(entry, format!("{name}:device={device}"), gpu);
         Ok(match entry.origin.clone() {
             Origin::Sdk(counter) => {
-                Native::new(info, Event { name, device, kind: entry.kind, counter, picks })
+                let (kind, ingredients) = (entry.kind, entry.ingredients.clone());
+                let may_overflow = may_overflow(entry, gpu);
+                let event = Event { name, device, kind, counter, picks, ingredients, may_overflow };
+                Native::new(info, event)
             }
             Origin::Formula(formula) => {
                 Native::computed(info, formula, format!(":device={device}"))
@@ -158,8 +168,16 @@ pub(super) fn expanded(entry: &Entry, device: usize, gpu: &Gpu) -> impl Iterator
 fn describe(entry: &Entry, name: String, gpu: &Gpu) -> EventInfo {
     let info =
         EventInfo::new(name, &entry.description).with_kind(entry.kind).with_unit(entry.unit());
-    let caveat = power_warning(gpu).filter(|_| entry.kind != Kind::Gauge);
+    let caveats = [
+        power_warning(gpu).filter(|_| entry.kind != Kind::Gauge),
+        may_overflow(entry, gpu).then(|| NARROW.to_owned()),
+    ];
+    let caveat = caveats.into_iter().flatten().reduce(|all, more| format!("{all} {more}"));
     EventInfo { instance: Some(gpu.pci_address()), caveat, ..info.with_scope(Scope::Device) }
+}
+
+fn may_overflow(entry: &Entry, gpu: &Gpu) -> bool {
+    gpu.gfx_version >= FIRST_NARROW_SQ && entry.ingredients.iter().any(|it| it.block == "SQ")
 }
 
 /// Radeon GPUs gate the clocks of their counters unless they are held in a profiling state.

@@ -3,6 +3,7 @@
 mod catalogue;
 mod event;
 mod growth;
+mod ingredients;
 mod read_size;
 mod source;
 

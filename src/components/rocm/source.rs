@@ -1,6 +1,7 @@
 //! Reading: from the SDK's records, one for each instance of a counter, to one sample an event.
 
 use super::event::{self, Event};
+use super::ingredients;
 use crate::amd::gpus::Gpu;
 use crate::amd::hip;
 use crate::amd::sdk::session::{Counters, Selection};
@@ -51,10 +52,8 @@ impl Source for RocmSource {
     }
 
     fn settle(&mut self) -> Result<()> {
-        if self.waits_for_work {
-            self.shares.iter().for_each(|share| hip::wait_for(share.device));
-        }
-        Ok(())
+        let mut awaited = self.shares.iter().filter(|_| self.waits_for_work);
+        awaited.try_for_each(|share| hip::wait_for(share.device))
     }
 }
 
@@ -113,6 +112,9 @@ impl GpuShare {
             for (at, event) in &self.events {
                 samples[*at] = match total(self.counters.sdk, event, records) {
                     Some(0.0) if self.zero_is_doubtful => nothing_yet(event),
+                    Some(total) if event.may_overflow => {
+                        sample(total).timed(self.reads, self.reads).estimated()
+                    }
                     total => total.map_or(Sample::MISSING, sample),
                 };
             }
@@ -167,6 +169,9 @@ fn sample(value: f64) -> Sample {
 }
 
 fn select(counters: &Counters, events: &[&Event]) -> Result<Selection> {
+    if ingredients::clash(events.iter().flat_map(|event| &event.ingredients)) {
+        return Err(Error::new(ErrorKind::DoesNotFit, "they accumulate one counter in two ways"));
+    }
     let from_zero = events.iter().any(|event| event.kind == Kind::Ratio);
     counters.select(events.iter().map(|event| event.counter).collect(), from_zero)
 }
@@ -192,11 +197,8 @@ fn too_many(counters: &Counters, events: &[&Event]) -> Error {
     let written =
         |set: &Vec<&Event>| set.iter().map(|event| &*event.name).collect::<Vec<_>>().join(",");
     let split: Vec<_> = sets.iter().map(written).collect();
-    let message = format!(
-        "these {} events need more counters than AMD GPU {} has",
-        events.len(),
-        events[0].device
-    );
+    let message =
+        format!("AMD GPU {} cannot count these {} events together", events[0].device, events.len());
     Error::new(ErrorKind::DoesNotFit, message).with_remedy(format!(
         "count them in {} runs: {}",
         split.len(),

@@ -72,7 +72,6 @@ impl Source for SmiSource {
     }
 
     fn settle(&mut self) -> Result<()> {
-        self.awaited.iter().copied().for_each(hip::wait_for);
-        Ok(())
+        self.awaited.iter().copied().try_for_each(hip::wait_for)
     }
 }

@@ -44,7 +44,8 @@ static inline size_t read_topology(node *nodes) {
 enum counter {
     SQ_WAVES = 1, SQ_INSTS_VALU, SQ_INSTS_SALU, SQ_INSTS_SMEM, TCC_HIT, TCC_MISS, TCC_RDREQ,
     TCC_WRREQ, TCC_REQ, TCP_READ, GRBM_COUNT, SIMD_COUNT, CU_NUM, TCC_HIT_SUM, TCC_HIT_MAX,
-    FETCH_SIZE, WRITE_SIZE, L2_HIT, WAVEFRONTS, VALU_INSTS, READS_32B, READS_64B, READS_128B,
+    FETCH_SIZE, WRITE_SIZE, L2_HIT, WAVEFRONTS, VALU_INSTS, LEVEL_WAVES, OCCUPANCY, ACTIVE_OCCUPANCY,
+    READS_32B, READS_64B, READS_128B,
     FAULTY_FETCH_SIZE, BUBBLE, COUNTER_END,
 };
 #define NEEDS(counter) (1u << (counter))
@@ -72,6 +73,12 @@ static const struct { const char *name, *block, *expression; unsigned needs; } c
     [WAVEFRONTS] = {"Wavefronts", "", "reduce(SQ_WAVES,sum)", NEEDS(SQ_WAVES)},
     [VALU_INSTS] = {"VALUInsts", "", "reduce(SQ_INSTS_VALU,sum)/reduce(SQ_WAVES,sum)",
                     NEEDS(SQ_INSTS_VALU) | NEEDS(SQ_WAVES)},
+    [LEVEL_WAVES] = {"SQ_LEVEL_WAVES", "SQ", ""},
+    [OCCUPANCY] = {"MeanOccupancyPerCU", "", "reduce(accumulate(SQ_LEVEL_WAVES, HIGH_RES),sum)/GRBM_COUNT",
+                   NEEDS(LEVEL_WAVES) | NEEDS(GRBM_COUNT)},
+    [ACTIVE_OCCUPANCY] = {"MeanOccupancyPerActiveCU", "",
+                          "reduce(accumulate(SQ_LEVEL_WAVES, LOW_RES),sum)/GRBM_COUNT",
+                          NEEDS(LEVEL_WAVES) | NEEDS(GRBM_COUNT)},
     [READS_32B] = {"TCC_EA0_RDREQ_32B", "TCC", ""},
     [READS_64B] = {"TCC_EA0_RDREQ_64B", "TCC", ""},
     [READS_128B] = {"TCC_EA0_RDREQ_128B", "TCC", ""},
@@ -87,6 +94,7 @@ static inline int supports(const node *gpu, enum counter counter) {
     unsigned gfx = gpu->agent.gfx_target_version;
     if (counter < SQ_WAVES || counter >= COUNTER_END || gfx < 90000) return 0;
     if (counter >= READS_32B) return gfx == 90500;
+    if (counter >= LEVEL_WAVES) return gfx == 90010;
     if (counter == FETCH_SIZE) return gfx != 90500;
     if (counter == WAVEFRONTS || counter == VALU_INSTS) return gfx != 90402 && gfx < 120000;
     return counter != WRITE_SIZE || gfx < 120000;
@@ -122,6 +130,7 @@ static inline double value(const node *gpu, enum counter counter, work done, siz
     case READS_32B: return done.read_bytes / 4 / 32 / records;
     case READS_64B: return done.read_bytes / 4 / 64 / records;
     case READS_128B: return done.read_bytes / 2 / 128 / records;
+    case LEVEL_WAVES: case OCCUPANCY: case ACTIVE_OCCUPANCY: return 8;
     case BUBBLE: return 0;
     case FAULTY_FETCH_SIZE: return done.read_bytes * 0.75 / 1024;
     case WRITE_SIZE: return done.written_bytes / 1024;

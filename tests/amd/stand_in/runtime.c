@@ -4,15 +4,20 @@
 #include <dlfcn.h>
 
 #include "gpu.h"
+#include "steps.h"
 
-enum { HIP_INVALID_DEVICE = 101, HSA_NOT_INITIALIZED = 0x100B };
+enum { HIP_INVALID_DEVICE = 101, HIP_UNKNOWN = 999, HSA_NOT_INITIALIZED = 0x100B };
 
 static node nodes[MAX_NODES];
 static unsigned devices[MAX_NODES], device_count;
 static __thread unsigned current;
+static __thread int last_error;
 static work queued[MAX_NODES];
 static int hsa_up, out_of_service;
 static void *counting_sdk;
+
+#define MAY_FAIL() \
+    do if (step_fails(__func__)) return last_error = HIP_UNKNOWN; while (0)
 
 static void *offer_to_tools(const char *part) {
     if (!dlsym(RTLD_DEFAULT, "rocprofiler_configure") && !getenv("ROCP_TOOL_LIBRARIES") &&
@@ -41,6 +46,7 @@ static void tear_down(void) { out_of_service = 1; }
 
 int hipInit(unsigned flags) {
     (void)flags;
+    last_error = 0; /* as up to ROCm 6, where every call that succeeds clears it */
     if (out_of_service) fputs("stand-in: HIP was called while starting or after exiting\n", stderr), abort();
     if (hsa_up) return 0;
     for (size_t n = 0, count = read_topology(nodes); n < count; n++)
@@ -53,6 +59,14 @@ int hipInit(unsigned flags) {
     out_of_service = 0;
     atexit(tear_down);
     return 0;
+}
+
+int hipPeekAtLastError(void) { return last_error; }
+int hipGetLastError(void) { int error = last_error; last_error = 0; return error; }
+
+int hsa_shut_down(void) {
+    if (counting_sdk) ((void (*)(void))dlsym(counting_sdk, "stand_in_queues_gone"))();
+    return hsa_up = 0;
 }
 
 int hsa_system_get_info(int attribute, void *value) {
@@ -70,6 +84,7 @@ static int run(work more) {
 }
 
 int hipDeviceSynchronize(void) {
+    MAY_FAIL();
     hipInit(0);
     if (!queued[current].waves) return 0;
     if (counting_sdk) ((void (*)(unsigned, work))dlsym(counting_sdk, "stand_in_work"))(devices[current], queued[current]);
@@ -77,11 +92,12 @@ int hipDeviceSynchronize(void) {
     return 0;
 }
 
-int hipGetDevice(int *device) { *device = current; return hipInit(0); }
+int hipGetDevice(int *device) { MAY_FAIL(); *device = current; return hipInit(0); }
 
 int hipSetDevice(int device) {
+    MAY_FAIL();
     hipInit(0);
-    if ((unsigned)device >= device_count) return HIP_INVALID_DEVICE;
+    if ((unsigned)device >= device_count) return last_error = HIP_INVALID_DEVICE;
     current = device;
     return 0;
 }

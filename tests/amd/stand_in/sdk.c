@@ -36,7 +36,7 @@ static context contexts[MAX_CONTEXTS];
 static config configs[MAX_CONFIGS];
 static tool tools[MAX_TOOLS];
 static size_t node_count, context_count, config_count, buffer_count, tool_count;
-static int init_status, finalized, hsa_up; /* init_status: 0 before, -1 during, 1 after */
+static int init_status, finalized, hsa_up, queues_gone; /* init_status: 0 before, -1 during, 1 after */
 static pid_t owner;
 
 static int injected(const char *function) {
@@ -309,7 +309,7 @@ int rocprofiler_start_context(id handle) {
         REQUIRE(!(contexts[other].active && contexts[other].gpu == c->gpu));
     c->active = 1;
     if (!c->gpu) return OK;
-    REQUIRE(getpid() == owner);
+    REQUIRE(getpid() == owner && !queues_gone);
     c->set = (config){0};
     if (!hsa_up) return HSA_NOT_LOADED;
     MAY_FAIL();
@@ -322,7 +322,7 @@ int rocprofiler_stop_context(id handle) {
     context *c = find_context(handle);
     if (finalized) return OK;
     if (!c || !c->active) return CONTEXT_NOT_FOUND;
-    REQUIRE(getpid() == owner && !c->sampling);
+    REQUIRE(getpid() == owner && !c->sampling && !(c->gpu && queues_gone));
     c->active = 0;
     return OK;
 }
@@ -360,6 +360,7 @@ int rocprofiler_sample_device_counting_service(id handle, uint64_t user, int fla
     if (!*count) return OUT_OF_RESOURCES;
     if (!hsa_up) return HSA_NOT_LOADED;
     REQUIRE(getpid() == owner); /* a forked child has no GPU queue, and would wait for ever */
+    REQUIRE(!queues_gone);
     MAY_FAIL();
     if (atomic_exchange(&c->sampling, 1)) return CONTEXT_ERROR;
     usleep(50); /* long enough for unlocked samples to overlap */
@@ -379,6 +380,8 @@ int rocprofiler_set_api_table(const char *library) {
         if (contexts[c].active && contexts[c].gpu) begin_counting(&contexts[c]);
     return OK;
 }
+
+void stand_in_queues_gone(void) { queues_gone = 1; }
 
 void stand_in_work(unsigned node, work more) {
     done[node].waves += more.waves, done[node].valu += more.valu;

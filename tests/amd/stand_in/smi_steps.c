@@ -4,7 +4,7 @@
 
 #include "steps.h"
 
-enum { RSMI_STATUS_FILE_ERROR = 3 };
+enum { RSMI_STATUS_NOT_SUPPORTED = 2, RSMI_STATUS_FILE_ERROR = 3 };
 
 /* The library also calls its own functions, and those calls are no steps of ours. */
 static __thread int depth;
@@ -13,18 +13,43 @@ static __thread int depth;
     int name(long a, long b, long c, long d) {                            \
         if (!depth && step_fails(#name)) return RSMI_STATUS_FILE_ERROR;   \
         int (*real)(long, long, long, long) = dlsym(RTLD_NEXT, #name);    \
+        if (!real) return RSMI_STATUS_NOT_SUPPORTED;                      \
         depth++;                                                          \
         int status = real(a, b, c, d);                                    \
         depth--;                                                          \
         return status;                                                    \
     }
 
-FORWARD(rsmi_init)
-FORWARD(rsmi_version_get)
-FORWARD(rsmi_num_monitor_devices)
-FORWARD(rsmi_dev_pci_id_get)
+FORWARD(rsmi_dev_busy_percent_get)
+FORWARD(rsmi_dev_current_socket_power_get)
 FORWARD(rsmi_dev_drm_render_minor_get)
-FORWARD(rsmi_dev_power_ave_get)
+FORWARD(rsmi_dev_ecc_count_get)
+FORWARD(rsmi_dev_ecc_enabled_get)
+FORWARD(rsmi_dev_ecc_status_get)
 FORWARD(rsmi_dev_energy_count_get)
-FORWARD(rsmi_dev_temp_metric_get)
+FORWARD(rsmi_dev_fan_rpms_get)
+FORWARD(rsmi_dev_fan_speed_get)
+FORWARD(rsmi_dev_fan_speed_max_get)
 FORWARD(rsmi_dev_gpu_clk_freq_get)
+FORWARD(rsmi_dev_id_get)
+FORWARD(rsmi_dev_memory_busy_percent_get)
+FORWARD(rsmi_dev_memory_total_get)
+FORWARD(rsmi_dev_memory_usage_get)
+FORWARD(rsmi_dev_pci_bandwidth_get)
+FORWARD(rsmi_dev_pci_id_get)
+FORWARD(rsmi_dev_pci_replay_counter_get)
+FORWARD(rsmi_dev_pci_throughput_get)
+FORWARD(rsmi_dev_perf_level_get)
+FORWARD(rsmi_dev_power_ave_get)
+FORWARD(rsmi_dev_power_cap_default_get)
+FORWARD(rsmi_dev_power_cap_get)
+FORWARD(rsmi_dev_power_cap_range_get)
+FORWARD(rsmi_dev_subsystem_id_get)
+FORWARD(rsmi_dev_subsystem_vendor_id_get)
+FORWARD(rsmi_dev_temp_metric_get)
+FORWARD(rsmi_dev_unique_id_get)
+FORWARD(rsmi_dev_vendor_id_get)
+FORWARD(rsmi_dev_volt_metric_get)
+FORWARD(rsmi_init)
+FORWARD(rsmi_num_monitor_devices)
+FORWARD(rsmi_version_get)

@@ -57,11 +57,19 @@ extern "C" fn before_exit() {
 /// The SDK asks inside our call to start it or, if HSA is not up then, inside the program's
 /// first HIP call. So no lock can be taken here.
 #[derive(Debug, Default)]
-pub(crate) struct Choice(AtomicU64);
+pub(crate) struct Choice {
+    config: AtomicU64,
+    was_asked: AtomicBool,
+}
 
 impl Choice {
     pub(crate) fn set(&self, config: Id) {
-        self.0.store(config.handle, Ordering::Release);
+        self.config.store(config.handle, Ordering::Release);
+    }
+
+    /// Whether the context has ever counted, which it does only while HSA runs.
+    pub(crate) fn was_asked(&self) -> bool {
+        self.was_asked.load(Ordering::Relaxed)
     }
 }
 
@@ -72,7 +80,8 @@ pub(super) extern "C" fn choose(
     choice: &Choice,
 ) {
     // If the SDK refuses the set it gives no records, and the events read as not counted.
-    set_config(context, Id { handle: choice.0.load(Ordering::Acquire) });
+    set_config(context, Id { handle: choice.config.load(Ordering::Acquire) });
+    choice.was_asked.store(true, Ordering::Relaxed);
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| call_at_exit(before_exit));
 }

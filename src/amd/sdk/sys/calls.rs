@@ -54,6 +54,8 @@ pub(crate) struct CounterInfo {
     pub(crate) id: Id,
     pub(crate) name: String,
     pub(crate) description: String,
+    /// The hardware that counts it; empty if it is derived or constant.
+    pub(crate) block: String,
     /// Empty unless it is derived.
     pub(crate) formula: String,
     pub(crate) is_constant: bool,
@@ -256,6 +258,7 @@ impl Sdk {
                 id,
                 name: text(info.name),
                 description: text(info.description),
+                block: text(info.block),
                 formula: text(info.expression),
                 is_constant: info.flags & 1 != 0,
                 dimensions: dimensions.iter().map(dimension).collect(),
