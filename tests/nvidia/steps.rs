@@ -31,7 +31,10 @@ const MAY_LEAK: [&str; 9] = [
 /// Runs `body` once to see what it calls, then afresh for each call, which fails once
 /// or from then on. Gives the functions.
 fn with_each_step_failing(body: impl Fn(&Machine) -> Result<()>) -> BTreeSet<String> {
-    let mut machine = Machine::new();
+    let machine = Machine::new();
+    // Searching for it would take most of each run.
+    let cupti = machine.path("usr/lib64/libcuda.so.1");
+    let mut machine = machine.with_var("PAPI_CUDA_CUPTI", cupti);
     body(machine.set("noting steps", 1)).unwrap();
     let steps = machine.steps();
     machine.forget_components();
