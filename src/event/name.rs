@@ -60,6 +60,11 @@ pub(crate) fn closest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> V
         // People leave out the `PAPI_`, and add qualifiers.
         let spellings = [&candidate, candidate.trim_start_matches("papi_")];
         let pairs = spellings.into_iter().flat_map(|known| [(&*name, known), (base, known)]);
+        // Most differ too much in length to be alike, which is far quicker to see.
+        let may_be_alike = |(a, b): &(&str, &str)| {
+            a.len().min(b.len()) as f64 >= LEAST_SIMILARITY * a.len().max(b.len()) as f64
+        };
+        let pairs = pairs.filter(may_be_alike);
         pairs.map(|(a, b)| strsim::normalized_damerau_levenshtein(a, b)).fold(0.0, f64::max)
     };
     let mut scored: Vec<_> = known.map(|candidate| (similarity(candidate), candidate)).collect();
