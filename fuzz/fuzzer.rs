@@ -18,6 +18,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
     match TARGET.as_str() {
         "names" => names(&text),
+        "cpu-names" => cpu_name(&text),
+        "event-files" => event_file(bytes),
         "formulas" => fuzzing::formula(&text),
         "definitions" => fuzzing::definitions(host(), &written("definitions.toml", bytes)),
         "sysfs" => sysfs(&text),
@@ -29,7 +31,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 fn host() -> Host {
-    let variables = std::env::vars().filter(|(name, _)| name.contains("ROCM"));
+    let variables = std::env::vars().filter(|(name, _)| name.contains("ROCM") || name.ends_with("LIBPFM"));
     let bare = Host::at(std::env::current_dir().unwrap());
     variables.fold(bare, |host, (name, value)| host.with_var(&name, value))
 }
@@ -51,6 +53,20 @@ fn names(list: &str) {
         if is_known || name.bytes().map(usize::from).sum::<usize>() % 64 == 0 {
             let _ = REGISTRY.describe(name, &options);
         }
+    }
+}
+
+/// One name, for the CPU's tables and libpfm4.
+fn cpu_name(name: &str) {
+    let _ = REGISTRY.component("perf_event").unwrap().resolve(name, &Options::default());
+}
+
+/// A JSON file of perf's or Intel's, with the event `A.B`.
+fn event_file(json: &[u8]) {
+    let host = Host::at(std::env::current_dir().unwrap());
+    let registry = Registry::from(host.with_var("HWCOUNTERS_EVENT_FILES", written("events.json", json)));
+    for component in ["perf_event", "perf_event_uncore"] {
+        let _ = registry.component(component).unwrap().resolve("A.B", &Options::default());
     }
 }
 
