@@ -67,7 +67,8 @@ impl<'r> Builder<'r> {
     /// set runs. The event must be one of the set's CPU events, and not derived.
     ///
     /// This takes the signal `SIGRTMIN + 2`. If overflows come faster than
-    /// `kernel.perf_event_max_sample_rate`, the kernel pauses the event and counts are lost.
+    /// `kernel.perf_event_max_sample_rate`, the kernel pauses the counters, and the readings
+    /// are marked as estimates.
     ///
     /// ```
     /// # use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use perf_event_open_sys::bindings as abi;
 
+use super::pauses::{self, Pauses};
 use super::sys::{Descriptor, Page};
 use super::{Counters, Encoding};
 use crate::host::identity::Caller;
@@ -63,6 +64,8 @@ pub(super) struct Group {
     pub(super) pages: Box<[Arc<Page>]>,
     pub(super) slots: Box<[usize]>,
     pub(super) timed: bool,
+    /// For a group with a member that overflows. It is timed, and they come off its running time.
+    pub(super) pauses: Option<Arc<Pauses>>,
     buffer: Box<[u64]>,
 }
 
@@ -76,6 +79,8 @@ impl Group {
         site: Site,
         manner: Manner,
     ) -> Result<Self, Refused> {
+        let overflows = members.iter().any(|member| member.period > 0);
+        let manner = Manner { timed: manner.timed || overflows, ..manner };
         let is_self_counting = site == Site::THIS_THREAD && manner.pinned && !manner.timed;
         let user_reads = is_self_counting && members.iter().all(|m| m.encoding.is_user_readable());
         let mut descriptors: Vec<Arc<Descriptor>> = Vec::with_capacity(members.len());
@@ -85,6 +90,10 @@ impl Group {
             let mut attr = encoding.attributes();
             attr.__bindgen_anon_1.sample_period = member.period;
             attr.set_inherit(manner.inherit.into());
+            if overflows {
+                attr.set_use_clockid(1);
+                attr.clockid = pauses::CLOCK.as_raw();
+            }
             if position == 0 {
                 attr.set_disabled(1);
                 attr.set_pinned((manner.pinned && encoding.counters != Counters::Software).into());
@@ -97,7 +106,9 @@ impl Group {
         }
         let pages =
             descriptors.iter().map(|event| user_reads.then(|| Page::map(event))?.map(Arc::new));
+        let pauses = || Pauses::of(&descriptors[0], descriptors[1..].iter().map(|event| &**event));
         Ok(Self {
+            pauses: overflows.then(pauses).map(Arc::new),
             pages: pages.collect::<Option<_>>().unwrap_or_default(),
             descriptors: descriptors.into(),
             slots: members.iter().map(|member| member.slot).collect(),
@@ -130,9 +141,14 @@ impl Group {
             (_, false) => 1,
             (_, true) => 3,
         };
-        let (enabled, running) = if self.timed { (self.buffer[1], self.buffer[2]) } else { (0, 0) };
+        let (enabled, running) = if self.timed { self.times() } else { (0, 0) };
         let values = &self.buffer[first..first + members];
         Ok((&self.slots, (words > 0).then_some(Counts { values, enabled, running })))
+    }
+
+    fn times(&self) -> (u64, u64) {
+        let paused = self.pauses.as_deref().map_or(0, Pauses::total_ns);
+        (self.buffer[1], self.buffer[2].saturating_sub(paused))
     }
 
     /// Whether every member could be read in user space.

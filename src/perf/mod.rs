@@ -8,6 +8,7 @@ mod layout;
 mod lease;
 pub(crate) mod libpfm;
 mod lone;
+mod pauses;
 pub(crate) mod pmu;
 pub(crate) mod probe;
 mod refusal;

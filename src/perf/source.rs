@@ -12,8 +12,8 @@ use super::sum::Sums;
 use super::sys::{Descriptor, Subscription};
 use super::transient::{self, Transient};
 use super::{Counters, Direct, Encoding, Lone, Modes, PerfEvent, refusal};
-use crate::component::{Native, Request, Sample, Source};
-use crate::{Error, Host, Result, Target};
+use crate::component::{Native, Request, Sample, Source, Watch};
+use crate::{Error, Host, Overflow, Result, Target};
 
 /// Opens events whose payloads are [`PerfEvent`]s.
 pub(crate) fn open(host: &Host, request: &Request<'_>) -> Result<Box<dyn Source>> {
@@ -47,7 +47,7 @@ pub(super) fn open_now(
     for group in &groups {
         for (slot, descriptor) in group.slots.iter().zip(&group.descriptors) {
             if let Some(watch) = request.watches.iter().find(|watch| watch.native == *slot) {
-                let subscription = Subscription::new(descriptor, watch.clone())?;
+                let subscription = Subscription::new(descriptor, draining(watch, group))?;
                 watched.push(Watched {
                     _subscription: subscription,
                     event: Arc::clone(descriptor),
@@ -88,6 +88,16 @@ struct Watched {
     _subscription: Subscription,
     event: Arc<Descriptor>,
     period: u64,
+}
+
+/// The watch, made to empty the group's buffer at each overflow.
+fn draining(watch: &Watch, group: &Group) -> Watch {
+    let (handler, pauses) = (Arc::clone(&watch.handler), group.pauses.clone());
+    let handler = Arc::new(move |overflow: &Overflow| {
+        pauses.iter().for_each(|pauses| pauses.drain());
+        handler(overflow);
+    });
+    Watch { handler, ..*watch }
 }
 
 /// An event that children do not inherit. Without one the kernel may swap this thread's events

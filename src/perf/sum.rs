@@ -27,6 +27,7 @@ enum Times {
     Absent,
 }
 
+/// For each event, its times and whether its count must be left unscaled.
 pub(super) struct Sums(Box<[(Times, bool)]>);
 
 impl Sums {
@@ -36,12 +37,15 @@ impl Sums {
         options: &Options,
         host: &Host,
     ) -> Self {
-        let times = |slot: usize, event: &PerfEvent| {
+        let plan = |(slot, event): (usize, &&PerfEvent)| {
             let kinds =
                 event.encodings.iter().filter(|e| matches!(e.counters, Counters::Core(_))).count()
                     as u64;
-            let counted = groups.iter().filter(|group| group.slots.contains(&slot)).count() as u64;
-            match options.target {
+            let groups = groups.iter().filter(|group| group.slots.contains(&slot));
+            let counted = groups.clone().count() as u64;
+            // No handler runs during a pause, so that time is unlike the rest too.
+            let partial = event.partial || groups.clone().any(|group| group.pauses.is_some());
+            let times = match options.target {
                 _ if counted == 0 => Times::Absent,
                 Target::Machine if event.partial => Times::Short {
                     counted,
@@ -49,17 +53,12 @@ impl Sums {
                 },
                 Target::Cpu(_) | Target::Machine => Times::Plain,
                 _ if kinds < 2 => Times::Plain,
-                Target::Thread if !options.multiplex && !event.partial => Times::Idle,
+                Target::Thread if !options.multiplex && !partial => Times::Idle,
                 _ => Times::Repeated { kinds, last: [0; 2], running: 0 },
-            }
+            };
+            (times, partial)
         };
-        Self(
-            events
-                .iter()
-                .enumerate()
-                .map(|(slot, event)| (times(slot, event), event.partial))
-                .collect(),
-        )
+        Self(events.iter().enumerate().map(plan).collect())
     }
 
     /// Whether every group still had its counters.

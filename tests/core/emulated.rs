@@ -163,6 +163,31 @@ mod root {
 
     #[test]
     #[ignore = "needs root in the emulated PMU"]
+    fn counts_lost_to_overflowing_too_often_are_marked() {
+        const RATE: &str = "/proc/sys/kernel/perf_event_max_sample_rate";
+        // The setting is the whole machine's, so make sure that this is the emulator.
+        assert!(
+            EventSet::new(["PAPI_TOT_CYC"]).is_ok() && EventSet::new(["branch-misses"]).is_err()
+        );
+        let before = std::fs::read(RATE).unwrap();
+        for events in [["PAPI_TOT_CYC", "PAPI_TOT_INS"], ["PAPI_TOT_INS", "PAPI_TOT_CYC"]] {
+            // SAFETY: the handler does nothing.
+            let builder =
+                unsafe { EventSet::builder().on_overflow("PAPI_TOT_CYC", 100_000, |_| {}) };
+            let mut set = builder.events(events).build().unwrap();
+            let mut cycles_at = |rate: &[u8]| {
+                std::fs::write(RATE, rate).unwrap();
+                measure(&mut set, || run_instructions(200_000_000))["PAPI_TOT_CYC"].clone()
+            };
+            let (paused, whole) = (cycles_at(b"3000"), cycles_at(&before));
+            assert_eq!((paused.status(), whole.status()), (Status::Estimated, Status::Exact));
+            let share = paused.value().unwrap() / whole.value().unwrap();
+            assert!(share < 0.5 && (paused.coverage() - share).abs() < 0.05, "{paused} {whole}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs root in the emulated PMU"]
     fn a_counter_held_as_the_watchdog_holds_one_is_noticed() {
         let mut set = EventSet::new(instruction_events(6)).unwrap();
         set.start().unwrap();

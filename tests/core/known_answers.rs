@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use hwcounters::{ErrorKind, EventSet, Status};
+use nix::sys::signal::{SigSet, SigmaskHow::SIG_SETMASK};
+use nix::unistd::{SysconfVar, sysconf};
 
 use crate::measure;
 use crate::support::{assert_near, touch_pages};
@@ -77,4 +79,25 @@ fn overflow_comes_every_period_and_only_while_running() {
         assert_eq!(CALLS.load(Relaxed), round * 10);
     }
     assert_ne!(ADDRESS.load(Relaxed), 0);
+}
+
+#[test]
+fn counts_stay_exact_through_many_overflows_unless_the_signal_is_held_up() {
+    static CALLS: AtomicU64 = AtomicU64::new(0);
+    let builder = EventSet::builder().events(["OS_TASK_CLOCK", "faults"]);
+    // SAFETY: the handler only adds to an atomic.
+    let builder = unsafe { builder.on_overflow("faults", 1, |_| _ = CALLS.fetch_add(1, Relaxed)) };
+    let mut set = builder.build().unwrap();
+    let faults = measure(&mut set, || touch_pages(5000))[1].clone();
+    assert_eq!(faults.status(), Status::Exact);
+    assert_near(faults.count(), 5000, 20);
+    assert_near(faults.count(), CALLS.load(Relaxed), 5);
+
+    // With no handler to empty it, the buffer has no room to tell of a pause.
+    let records = sysconf(SysconfVar::PAGE_SIZE).unwrap().unwrap() as usize / 8;
+    let mask = SigSet::all().thread_swap_mask(SIG_SETMASK).unwrap();
+    let faults = measure(&mut set, || touch_pages(records))[1].clone();
+    mask.thread_set_mask().unwrap();
+    assert_eq!(faults.status(), Status::Estimated);
+    assert_near(faults.count(), records as u64, 20);
 }

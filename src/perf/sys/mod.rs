@@ -1,14 +1,17 @@
-//! System calls, the user page and the overflow signal.
+//! System calls, the pages that the kernel shares, and the overflow signal.
 
 mod page;
+mod ring;
 mod signal;
 
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::ptr::NonNull;
 
 use perf_event_open_sys::{bindings as abi, ioctls};
 
 pub(super) use page::{Page, Pages};
+pub(super) use ring::Ring;
 pub(super) use signal::Subscription;
 
 /// An open event. It closes on `exec`.
@@ -50,6 +53,21 @@ impl Descriptor {
     pub(super) fn set_period(&self, period: u64) -> io::Result<()> {
         // SAFETY: the request reads one u64 through the pointer.
         checked(unsafe { libc::ioctl(self.raw(), abi::PERIOD as _, &raw const period) }).map(drop)
+    }
+
+    /// Sends this event's records to the buffer of `other`, and gives whether that worked.
+    pub(super) fn record_in(&self, other: &Self) -> bool {
+        // SAFETY: the request takes no pointer.
+        unsafe { libc::ioctl(self.raw(), abi::SET_OUTPUT as _, other.raw() as libc::c_long) == 0 }
+    }
+
+    /// Maps the event's control page, and its buffer if `length` has room for one.
+    fn map(&self, length: usize, protection: i32) -> Option<NonNull<abi::perf_event_mmap_page>> {
+        let anywhere = std::ptr::null_mut();
+        // SAFETY: a new mapping, at an address that the kernel chooses.
+        let address =
+            unsafe { libc::mmap(anywhere, length, protection, libc::MAP_SHARED, self.raw(), 0) };
+        NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED)
     }
 
     /// The number of words read: none from a pinned event that has lost its counter.

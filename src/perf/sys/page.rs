@@ -29,11 +29,7 @@ const LENGTH: usize = size_of::<perf_event_mmap_page>();
 impl Page {
     /// `None` if the kernel offers no user-space reads, or the locked-memory limit is reached.
     pub(in crate::perf) fn map(event: &Descriptor) -> Option<Self> {
-        let (protection, flags) = (libc::PROT_READ, libc::MAP_SHARED);
-        // SAFETY: a new mapping, at an address that the kernel chooses.
-        let address =
-            unsafe { libc::mmap(std::ptr::null_mut(), LENGTH, protection, flags, event.raw(), 0) };
-        let page = NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED)?;
+        let page = event.map(LENGTH, libc::PROT_READ)?;
         let page = Self { page, thread: Thread::current(), process: Process::current() };
         // SAFETY: the page is mapped, and both views of the union are plain bits.
         let capabilities = unsafe {
