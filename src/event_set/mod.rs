@@ -237,9 +237,9 @@ impl EventSet {
         self.sources.read_slowest_first(samples)
     }
 
-    /// A reader of the same totals as `snapshot`'s, if they can all be read in user space.
-    pub(crate) fn direct_reader(&self) -> Option<Direct> {
-        self.sources.direct()
+    /// Quicker readers of the same totals as `snapshot`'s: in user space, or by one system call.
+    pub(crate) fn short_paths(&self) -> (Option<Direct>, Option<Lone>) {
+        (self.sources.direct(), self.sources.lone())
     }
 
     /// The snapshot from the start.

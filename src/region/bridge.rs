@@ -6,11 +6,12 @@
 
 use once_cell::race::OnceBox;
 
-use super::lane::{self, Lane};
+use super::lane::{self, Lane, PUSHED};
 use super::session::Session;
 use super::sys::recorder::Recorder;
-use super::{ranges, variables, warn};
+use super::{checked, ranges, variables, warn};
 use crate::Host;
+use crate::Result;
 use crate::host::library::load_named_by;
 
 /// Longer names are cut.
@@ -64,6 +65,19 @@ pub fn record(call: Call, key: u64, name: &str) -> u64 {
         |lane| perform(lane, call, key, name),
     )
     .unwrap_or_else(|| pass_on(call, key, name))
+}
+
+/// [`push`](super::push) with no frame of its own, whose return would be mispredicted after a
+/// system call.
+#[inline(always)]
+pub fn push(name: &str) {
+    record(Call::Begin, PUSHED, name);
+}
+
+/// [`end`](super::end), likewise.
+#[inline(always)]
+pub fn end(name: &str) -> Result<()> {
+    checked(record(Call::EndNamed, 0, name), || format!("this thread has no region {name:?} open"))
 }
 
 #[inline(always)]

@@ -63,7 +63,7 @@ impl Drop for Region {
 
 /// Begins a region, which [`pop`] or [`end`] ends on the same thread.
 pub fn push(name: &str) {
-    record(Call::Begin, PUSHED, name);
+    bridge::push(name);
 }
 
 /// Ends the region that this thread pushed last. It fails if none is open.
@@ -75,7 +75,7 @@ pub fn pop() -> Result<()> {
 /// Ends the region of this name that this thread pushed last, even if others have been pushed
 /// since. It fails if none is open.
 pub fn end(name: &str) -> Result<()> {
-    checked(record(Call::EndNamed, 0, name), || format!("this thread has no region {name:?} open"))
+    bridge::end(name)
 }
 
 /// The number of regions that this thread has pushed and not ended.

@@ -11,7 +11,7 @@ use crate::{guard, library};
 
 #[unsafe(no_mangle)]
 extern "C" fn hwcounters_region_push(name: Text<'_>) -> c_int {
-    guard::quick(|| name.get().map(|name| region::push(&name)))
+    guard::quick(|| name.get().map(|name| bridge::push(&name)))
 }
 
 #[unsafe(no_mangle)]
@@ -21,7 +21,7 @@ extern "C" fn hwcounters_region_pop() -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn hwcounters_region_end(name: Text<'_>) -> c_int {
-    guard::quick(|| Ok(region::end(&name.get()?)?))
+    guard::quick(|| Ok(bridge::end(&name.get()?)?))
 }
 
 #[unsafe(no_mangle)]
@@ -53,7 +53,7 @@ extern "C" fn hwcounters_region_flush() -> c_int {
 pub(crate) extern "C" fn PAPI_hl_region_begin(name: Text<'_>) -> c_int {
     guard::quick(|| {
         library::initialize();
-        name.get().map(|name| region::push(&name))
+        name.get().map(|name| bridge::push(&name))
     })
 }
 

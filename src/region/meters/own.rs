@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::event::Sample;
-use crate::perf::Direct;
+use crate::perf::{Direct, Lone};
 use crate::region::tally::thread::Tally;
 use crate::{EventSet, Plan, Readings, Result};
 
@@ -17,9 +17,12 @@ pub(in crate::region) struct Meter {
     /// Everything from the thread's first region to the end of its latest.
     total: &'static Tally,
 
-    /// While there is one, snapshots are the plain counts in `begin_counts` and `end_counts`.
-    /// The first read in user space that fails ends that.
+    /// The short paths: reads in user space, or one system call. While there is either, snapshots
+    /// are the plain counts in `begin_counts` and `end_counts`. The first read that fails ends that.
     direct: Option<Direct>,
+    lone: Option<Lone>,
+    /// Whether there are events, and no short path.
+    keeps_samples: bool,
     /// One snapshot after another, for each depth.
     begin_counts: Box<[AtomicU64]>,
     end_counts: &'static [AtomicU64],
@@ -46,16 +49,17 @@ impl Meter {
         let opened = plan.map(start).transpose();
         let outcome = opened.as_ref().map(drop).map_err(Clone::clone);
         let set = opened.ok().flatten();
-        let direct = set.as_ref().and_then(EventSet::direct_reader);
-        let begin_counts =
-            direct.iter().flat_map(|_| 0..width * max_depth).map(|_| AtomicU64::new(0));
+        let (direct, lone) = set.as_ref().map(EventSet::short_paths).unwrap_or_default();
+        let depths = if direct.is_some() || lone.is_some() { max_depth } else { 0 };
         let mut meter = Self {
             set,
             plan: plan.cloned(),
             width,
             total,
-            begin_counts: begin_counts.collect(),
-            direct: None,
+            begin_counts: (0..width * depths).map(|_| AtomicU64::new(0)).collect(),
+            direct,
+            lone,
+            keeps_samples: false,
             end_counts: &total.live,
             begins: Vec::new(),
             end: vec![Sample::MISSING; width].into(),
@@ -65,22 +69,25 @@ impl Meter {
             releases: 0,
         };
         snapshot(&mut meter.set, &mut meter.last);
-        meter.direct =
-            direct.filter(|direct| direct.totals(&total.live)).inspect(|_| total.follow());
+        if read_counts(&meter.direct, &mut meter.lone, &total.live) {
+            total.follow();
+        } else {
+            (meter.direct, meter.lone, meter.keeps_samples) = (None, None, width > 0);
+        }
         (meter, outcome)
     }
 
     #[inline(always)]
     pub(in crate::region) fn begin(&mut self, depth: usize) {
-        let counts = self.begin_counts.get(depth * self.width..);
-        if !self.direct.as_ref().zip(counts).is_some_and(|(direct, counts)| direct.totals(counts)) {
-            self.begin_in_general(depth);
+        match self.begin_counts.get(depth * self.width..) {
+            Some(counts) if read_counts(&self.direct, &mut self.lone, counts) => {}
+            _ => self.begin_in_general(depth),
         }
     }
 
     #[inline(never)]
     fn begin_in_general(&mut self, depth: usize) {
-        self.leave_direct();
+        self.leave_short_path();
         self.resume();
         self.begins.resize((depth + 1) * self.width, Sample::MISSING);
         snapshot(&mut self.set, &mut self.begins[depth * self.width..]);
@@ -97,14 +104,14 @@ impl Meter {
     /// Takes the snapshot that the next `book` ends at.
     #[inline(always)]
     pub(in crate::region) fn end(&mut self) {
-        if !self.direct.as_ref().is_some_and(|direct| direct.totals(self.end_counts)) {
+        if !read_counts(&self.direct, &mut self.lone, self.end_counts) {
             self.end_in_general();
         }
     }
 
     #[inline(never)]
     fn end_in_general(&mut self) {
-        self.leave_direct();
+        self.leave_short_path();
         snapshot(&mut self.set, &mut self.end);
     }
 
@@ -119,7 +126,7 @@ impl Meter {
     pub(in crate::region) fn book(&mut self, depth: usize, tally: &Tally, began: u64, now: u64) {
         self.stamp(now);
         let ns = now.wrapping_sub(began);
-        if self.direct.is_none() && self.width > 0 {
+        if self.keeps_samples {
             return self.book_in_general(depth, tally, ns);
         }
         tally.add_counts(ns, &self.begin_counts[depth * self.width..], self.end_counts);
@@ -147,7 +154,7 @@ impl Meter {
         let begin = begin.unwrap_or(&unknown);
         tally.add(now.saturating_sub(began), begin, &end, self.values(begin));
         self.stamp(now);
-        if self.direct.is_none() {
+        if self.keeps_samples {
             self.extend_total();
         }
     }
@@ -166,31 +173,29 @@ impl Meter {
 
     pub(in crate::region) fn begin_samples(&self, depth: usize) -> Box<[Sample]> {
         let range = depth * self.width..(depth + 1) * self.width;
-        match self.direct {
-            Some(_) => as_samples(&self.begin_counts[range]),
-            None => self.begins[range].into(),
+        match self.keeps_samples {
+            true => self.begins[range].into(),
+            false => as_samples(&self.begin_counts[range]),
         }
     }
 
     pub(in crate::region) fn end_samples(&self) -> Box<[Sample]> {
-        self.direct.as_ref().map_or_else(|| self.end.clone(), |_| as_samples(self.end_counts))
+        if self.keeps_samples { self.end.clone() } else { as_samples(self.end_counts) }
     }
 
     /// Moves the snapshots above `depth` down by one.
     pub(in crate::region) fn remove(&mut self, depth: usize) {
-        match self.direct {
-            Some(_) => self.begin_counts[depth * self.width..].rotate_left(self.width),
-            None if self.begins.len() > depth * self.width => {
-                self.begins[depth * self.width..].rotate_left(self.width)
-            }
-            None => {}
+        if !self.keeps_samples {
+            self.begin_counts[depth * self.width..].rotate_left(self.width);
+        } else if self.begins.len() > depth * self.width {
+            self.begins[depth * self.width..].rotate_left(self.width);
         }
     }
 
     /// Gives the counters back until the next begin. Open calls lose their counts. It tells
     /// whether they were held.
     pub(in crate::region) fn release(&mut self) -> bool {
-        self.leave_direct();
+        self.leave_short_path();
         self.begins.fill(Sample::MISSING);
         (self.set, self.releases) = (None, self.releases + 1);
         !std::mem::replace(&mut self.is_released, true)
@@ -205,14 +210,27 @@ impl Meter {
     }
 
     #[inline(always)]
-    fn leave_direct(&mut self) {
-        if self.direct.is_some() {
-            self.direct = None;
+    fn leave_short_path(&mut self) {
+        if self.direct.is_some() || self.lone.is_some() {
+            (self.direct, self.lone, self.keeps_samples) = (None, None, true);
             self.total.stop_following();
             self.last = as_samples(self.end_counts);
             self.begins = as_samples(&self.begin_counts).into();
         }
     }
+}
+
+/// Stores the running totals by a short path, and tells whether that worked.
+#[inline(always)]
+fn read_counts(direct: &Option<Direct>, lone: &mut Option<Lone>, counts: &[AtomicU64]) -> bool {
+    if let Some(direct) = direct {
+        return direct.totals(counts);
+    }
+    // No combinator: one that stays a call has its return mispredicted after the system call.
+    let Some(lone) = lone else { return false };
+    let Some(totals) = lone.totals() else { return false };
+    counts.iter().zip(totals).for_each(|(count, total)| count.store(*total, Relaxed));
+    true
 }
 
 fn start(plan: &Plan) -> Result<EventSet> {

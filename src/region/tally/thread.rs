@@ -52,7 +52,7 @@ fn blank(width: usize) -> impl Iterator<Item = Row> {
 pub(in crate::region) struct Tally {
     begun: AtomicU64,
     sheet: Sheet,
-    /// For the root: the counters at the thread's latest end, where they are read in user space.
+    /// For the root: the counters at the thread's latest end, where a short path reads them.
     /// They are read straight into here, so the totals cost a region nothing.
     pub(in crate::region) live: Box<[AtomicU64]>,
     /// For the root: the time of that end, or 0.
@@ -74,18 +74,21 @@ impl Tally {
     /// Adds a call whose events are plain counts, each a native event of its own.
     #[inline(always)]
     pub(in crate::region) fn add_counts(&self, ns: u64, begin: &[AtomicU64], end: &[AtomicU64]) {
-        self.sheet.update(|edits| {
-            let Some((first, rest)) = edits.split_first(end.len()) else { return };
-            add_time(Some(first), ns);
-            for ((from, to), edit) in begin[..end.len()].iter().zip(end).zip(rest) {
-                let count = to.load(Relaxed).wrapping_sub(from.load(Relaxed));
-                edit.change(COUNT, |sum| sum.saturating_add(count));
-                // The bits of floats that are not negative are in the same order as the floats.
-                let bits = (count as f64).to_bits();
-                edit.change(LEAST, |least| least.min(bits));
-                edit.change(MOST, |most| (most as i64).max(bits as i64) as u64);
-            }
-        });
+        self.sheet.update(
+            #[inline(always)]
+            |edits| {
+                let Some((first, rest)) = edits.split_first(end.len()) else { return };
+                add_time(Some(first), ns);
+                for ((from, to), edit) in begin[..end.len()].iter().zip(end).zip(rest) {
+                    let count = to.load(Relaxed).wrapping_sub(from.load(Relaxed));
+                    edit.change(COUNT, |sum| sum.saturating_add(count));
+                    // The bits of floats that are not negative are in the same order as the floats.
+                    let bits = (count as f64).to_bits();
+                    edit.change(LEAST, |least| least.min(bits));
+                    edit.change(MOST, |most| (most as i64).max(bits as i64) as u64);
+                }
+            },
+        );
     }
 
     /// For the root: from now on, its counts include the growth of `live`.
