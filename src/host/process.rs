@@ -17,6 +17,11 @@ impl ProcessStat {
         self.0.split(' ').nth(field - 3).and_then(|word| word.parse().ok()).unwrap_or(0)
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_runnable(&self) -> bool {
+        self.0.starts_with(['R', 'D'])
+    }
+
     /// It stays listed until it is waited for.
     #[cfg(feature = "cli")]
     pub(crate) fn has_ended(&self) -> bool {

@@ -24,8 +24,8 @@ fn assert_mostly_unseen(document: &Value) {
 #[ignore = "needs root"]
 fn privileged_a_setuid_program_is_not_counted_as_zero() {
     let document = with_setuid_program().stat_json("-e faults -I 20 ./other --act sleep=100");
-    let intervals = each(&document["intervals"]).map(|step| &step["values"]);
-    assert!(intervals.chain([&document["totals"]]).all(|all| all[0]["status"] == "not_counted"));
+    let last = &each(&document["intervals"]).last().unwrap()["values"];
+    assert_eq!([&last[0]["status"], &document["totals"][0]["status"]], ["not_counted"; 2]);
     assert_has(&document["notes"].to_string(), &["setuid"]);
 }
 

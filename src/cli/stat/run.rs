@@ -71,7 +71,7 @@ impl Session<'_> {
         let arguments = self.arguments;
         let inside = self.planner.prepare_inside(pass)?;
         let set = self.planner.open(pass)?;
-        let witness = Witness::start(arguments.target());
+        let mut witness = Witness::start(arguments.target());
         witness.iter().flat_map(Witness::older_children).for_each(|note| self.output.note(note));
         let settings = |set: &EventSet| {
             let options = set.plan().options();
@@ -98,6 +98,9 @@ impl Session<'_> {
                 }
             },
         };
+        if let (Some(witness), Subject::Command(command)) = (&mut witness, &subject) {
+            witness.note_launch(*command);
+        }
         let mut watch = Watch { meter, witness, inside };
         let ending = self.follow(&subject, began, &mut watch)?;
         let seconds = began.elapsed().as_secs_f64();

@@ -25,7 +25,8 @@ const TICK: f64 = 0.01;
 
 pub(super) struct Witness {
     set: EventSet,
-    /// `None` for a command, whose times come with its exit status.
+    /// One of these is counted. A command's times come with its exit status.
+    command: Option<u32>,
     process: Option<Process>,
 }
 
@@ -73,7 +74,7 @@ impl Witness {
             Target::Pid(pid) => Some(Process::find(pid)?),
             _ => None,
         };
-        Some(Self { set, process })
+        Some(Self { set, command: None, process })
     }
 
     /// A note on the children that a running process had before counting began.
@@ -92,9 +93,15 @@ impl Witness {
         }
     }
 
-    /// Every program has page faults, so a command with none was never counted.
+    pub(super) fn note_launch(&mut self, command: u32) {
+        self.command = self.process.is_none().then_some(command);
+    }
+
+    /// Every program has page faults, so a command that has run and has none is not being counted.
     pub(super) fn loss_so_far(&mut self) -> Option<Loss> {
-        (self.process.is_none() && self.seen()?.faults == 0).then_some(Loss::All)
+        let stat = ProcessStat::read(&Host::system(), self.command?);
+        let has_run = stat.is_none_or(|stat| !stat.is_runnable() || stat.number(OWN_TIME) > 0);
+        (has_run && self.seen()?.faults == 0).then_some(Loss::All)
     }
 
     /// `cpu_time` is the command's, in user and kernel mode.
