@@ -26,6 +26,16 @@ fn a_longer_file_is_replaced_whole() {
 }
 
 #[test]
+fn the_files_ending_chooses_the_format_unless_a_flag_does() {
+    let folder = Folder::new();
+    for flags in ["-o a.JSON", "-o b.csv", "--json -o c.csv"] {
+        folder.stat(&format!("-e faults {flags} -- true")).succeeded();
+    }
+    assert_eq!([&folder.json("a.JSON")["format"], &folder.json("c.csv")["format"]], [1, 1]);
+    assert_eq!(csv_rows(&folder.read("b.csv"))[0]["name"], "faults");
+}
+
+#[test]
 fn a_full_disk_still_shows_the_results() {
     Folder::new()
         .stat("-e faults --json -o /dev/full -- true")

@@ -55,10 +55,10 @@ pub(super) struct Arguments {
     /// Write to FILE, or to standard output for `-`; %r is the rank, %h the host, %p the process id
     #[arg(short, long, value_name = "FILE")]
     pub(super) output: Option<PathBuf>,
-    /// Write one JSON document, which counters-report reads
+    /// Write one JSON document, which counters-report reads [default for -o FILE.json]
     #[arg(long, conflicts_with = "csv")]
     pub(super) json: bool,
-    /// Write CSV, one row for each value
+    /// Write CSV, one row for each value [default for -o FILE.csv]
     #[arg(long)]
     pub(super) csv: bool,
     /// Also count in the regions that the program marks with hwcounters or PAPI_hl_*

@@ -1,6 +1,7 @@
 //! Writing intervals and results as text, JSON or CSV.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -73,9 +74,12 @@ pub(super) struct Output {
 
 impl Output {
     pub(super) fn open(arguments: &Arguments, origin: &Origin) -> Result<Self, Failure> {
+        let ending = arguments.output.as_deref().and_then(Path::extension).unwrap_or_default();
         let format = match (arguments.json, arguments.csv) {
             (true, _) => Format::Json,
             (_, true) => Format::Csv,
+            _ if ending.eq_ignore_ascii_case("json") => Format::Json,
+            _ if ending.eq_ignore_ascii_case("csv") => Format::Csv,
             _ => Format::Text,
         };
         let destination = match &arguments.output {
