@@ -140,6 +140,7 @@ impl Saver {
             regions: Regions(session, &desk.evaluator),
             marks: Marks(session),
             notes: Vec::new(),
+            intervals: Default::default(),
         };
         let written = file.write(|file| {
             let mut out = Buffered { file, buffer: &mut desk.buffer, outcome: Ok(()) };

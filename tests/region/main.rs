@@ -7,7 +7,6 @@ mod counting;
 mod emulated;
 mod exits;
 mod faults;
-mod format;
 #[cfg(feature = "cli")]
 mod gpus;
 #[cfg(feature = "cli")]

@@ -11,6 +11,7 @@ mod outputs;
 mod passes;
 mod regions;
 mod rigs;
+mod samples;
 #[path = "../support/mod.rs"]
 mod support;
 mod unseen;

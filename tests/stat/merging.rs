@@ -178,6 +178,15 @@ fn counters_stat_holds_the_totals_of_its_command_and_of_nothing_else() {
 }
 
 #[test]
+fn two_files_of_one_process_give_its_totals_once() {
+    let twin = |at: u32| {
+        let totals = [value("A", 10 + at)];
+        json!({"pid": 7, "rank": null, "started": 1e9 - f64::from(at), "seconds": 2 + at, "totals": totals})
+    };
+    assert_eq!(count(&job(2, twin).report_json(".")["totals"], "A"), Some(11));
+}
+
+#[test]
 fn processes_with_no_rank_share_hardware_only_while_they_overlap() {
     let merged = |gap: f64| {
         let energy = with(value("CPU_ENERGY", 50), json!({"scope": "socket"}));

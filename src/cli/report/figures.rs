@@ -38,16 +38,19 @@ pub(in crate::cli) fn figures(
     for group in groups {
         for (at, timeless) in group.derive(value_of, None).into_iter().enumerate() {
             let (figure, mut measure) = (timeless.figure, timeless.measure);
+            let mut window = None;
             if measure.number.is_none() {
                 // A rate. Shared counters say which time they cover, however calls overlapped.
-                let covered = figure.events().map(|name| Some(find(name)?.window?.seconds));
-                let covered = covered.reduce(|a, b| Some(a?.max(b?))).flatten();
-                let seconds = covered.or(wall.number.map(Number::to_f64));
+                let windows = figure.events().map(|name| find(name)?.window);
+                let windows = windows.collect::<Option<Vec<_>>>().into_iter().flatten();
+                window = windows.max_by(|a, b| a.seconds.total_cmp(&b.seconds));
+                let seconds = window.map(|it| it.seconds).or(wall.number.map(Number::to_f64));
                 measure = group.derive(value_of, seconds)[at].measure;
-                measure.estimated |= covered.is_none() && wall.estimated;
+                measure.estimated |= window.is_none() && wall.estimated;
             }
             measure.estimated |= is_estimate;
-            let value = plain_value(&figure.name, &figure.unit, Kind::Ratio, measure);
+            let value =
+                Value { window, ..plain_value(&figure.name, &figure.unit, Kind::Ratio, measure) };
             let figure = Figure { value, group: group.name.clone(), formula: figure.text.clone() };
             if !figures.iter().any(|known| known.is_like(&figure)) {
                 figures.push(figure);

@@ -56,7 +56,7 @@ pub(super) struct Place {
     pub(super) run: u32,
     pub(super) host: u32,
     pub(super) life: Window,
-    /// Whether a file of `counters-stat` has its totals already.
+    /// Whether another file has its totals already.
     pub(super) is_contained: bool,
 }
 
@@ -116,6 +116,7 @@ impl Roster {
             roster.places[file] = Place { member, run, ..roster.places[file] };
         }
         roster.find_contained(sources);
+        roster.find_twins(sources);
 
         let jobs = order.chunk_by(|a, b| job_of(*a) == job_of(*b));
         jobs.for_each(|files| roster.check_job(files.iter().map(|file| &sources[*file].origin)));
@@ -162,6 +163,25 @@ impl Roster {
             if let Some(&launcher) = near.find(|near| sources[**near].contains(&sources[file])) {
                 self.places[file].is_contained = true;
                 self.places[launcher].run = self.places[file].run;
+            }
+        }
+    }
+
+    /// A process with two copies of the library, such as Python's and C's, writes two files whose
+    /// totals count the same threads.
+    fn find_twins(&mut self, sources: &[Source]) {
+        let mut longest_first: Vec<_> = (0..sources.len()).collect();
+        longest_first.retain(|file| sources[*file].origin.started.is_some());
+        longest_first
+            .sort_by(|a, b| sources[*b].life().seconds.total_cmp(&sources[*a].life().seconds));
+        let mut lives: BTreeMap<_, Vec<Window>> = BTreeMap::new();
+        for file in longest_first {
+            let (origin, place) = (&sources[file].origin, &mut self.places[file]);
+            let longer = lives.entry((place.host, origin.pid, origin.rank)).or_default();
+            if longer.iter().any(|life| life.overlaps(&place.life)) {
+                place.is_contained = true;
+            } else {
+                longer.push(place.life);
             }
         }
     }

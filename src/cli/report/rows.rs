@@ -86,6 +86,7 @@ impl<W: Write> Rows<W> {
 
     fn row(&mut self, context: &Context, entry: &Entry, kind: &str) -> io::Result<()> {
         let value = &entry.value;
+        let seconds = value.window.map(|window| window.seconds).or(context.seconds);
         let common = (
             (
                 inert(&value.name),
@@ -95,7 +96,7 @@ impl<W: Write> Rows<W> {
                 value.coverage,
             ),
             (kind, value.scope.name(), value.min, value.max),
-            (inert(&context.region), context.calls, context.seconds),
+            (inert(&context.region), context.calls, seconds),
         );
         let written = match (self.extra, &entry.spread) {
             (Extra::IntervalEnd, _) => self.table.serialize((common, context.interval_end)),

@@ -10,6 +10,9 @@ use crate::event::measure::{Measure, Number};
 use crate::region::results::{Value, Window};
 use crate::{Kind, Scope};
 
+/// Ranks never begin at the very same moment. Above this coverage, that is worth no note.
+const NEARLY_ALL: f64 = 0.95;
+
 /// Numbers the instances of shared hardware, so that each value need not keep a string.
 #[derive(Default)]
 pub(super) struct Instances(HashMap<Option<String>, NonZeroU32>);
@@ -114,7 +117,7 @@ impl Series {
             }
             counted += if is_shared && is_counter {
                 let share = keep_views_apart(&mut parts, same, company);
-                is_lower_bound |= share < 1.0;
+                is_lower_bound |= share < NEARLY_ALL;
                 share
             } else if is_shared {
                 1.0

@@ -55,7 +55,7 @@ pub(in crate::cli) struct Entry {
     pub(in crate::cli) value: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(in crate::cli) spread: Option<Spread>,
-    /// Whether processes that share the hardware may have seen more between them.
+    /// Whether processes that share the hardware may have seen much more between them.
     #[serde(skip)]
     pub(super) is_lower_bound: bool,
 }
@@ -141,7 +141,7 @@ impl Summary {
         let low = entries.filter(|entry| entry.is_lower_bound).map(|entry| &*entry.value.name);
         let names = Vec::from_iter(low.collect::<BTreeSet<_>>()).join(", ");
         (!names.is_empty()).then(|| format!(
-            "where processes shared a socket or device, an estimate of {names} is the most that one of them saw: right if they ran in step, and too low if they took turns, when it has only its coverage of the time"
+            "estimates of {names} are the most that one process saw of a shared socket or device: right if the processes ran in step, and too low if they took turns"
         ))
     }
 

@@ -139,7 +139,9 @@ fn refuse(name: &str, error: &Error) {
         crate::ErrorKind::DoesNotFit => " (HWCOUNTERS_MULTIPLEX=1 lets CPU events take turns)",
         _ => "",
     };
-    warn(format_args!("regions will not count {name}: {error}{hint}"));
+    let error = error.to_string();
+    let cause = error.strip_prefix(&format!("{name}: ")).unwrap_or(&error);
+    warn(format_args!("regions will not count {name}: {cause}{hint}"));
 }
 
 #[cfg(test)]

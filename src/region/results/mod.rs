@@ -36,6 +36,9 @@ pub(crate) struct Results<O = Origin, T = Vec<Value>, R = Vec<Region>, M = Vec<M
     /// The warnings of `counters-stat`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notes: Vec<String>,
+    /// Its `-I` steps. Beside a flattened field, an unknown key would be held in memory whole.
+    #[serde(default, skip_serializing)]
+    pub(crate) intervals: serde::de::IgnoredAny,
 }
 
 fn yes() -> bool {

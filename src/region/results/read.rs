@@ -14,8 +14,18 @@ impl Results {
     /// With nothing measured yet.
     #[cfg(test)]
     pub(crate) fn new(origin: super::Origin) -> Self {
-        let (seconds, totals, regions, marks, notes) = Default::default();
-        Self { format: FORMAT, origin, complete: true, seconds, totals, regions, marks, notes }
+        let (seconds, totals, regions, marks, notes, intervals) = Default::default();
+        Self {
+            format: FORMAT,
+            origin,
+            complete: true,
+            seconds,
+            totals,
+            regions,
+            marks,
+            notes,
+            intervals,
+        }
     }
 
     /// The error names the file.
@@ -66,6 +76,32 @@ mod tests {
         assert_eq!(step.values[0].measure(), Measure::new(Number::Whole(5000), 0.5, true));
         assert_eq!(step.values[1].measure(), Measure::NOT_COUNTED);
         assert_eq!(results.marks[0].path, ["solve", "converged"]);
+    }
+
+    /// Takes out what tells of the run alone, and what a report works out again.
+    fn without_extras(mut file: serde_json::Value) -> serde_json::Value {
+        let extras =
+            ["exit_status", "signal", "user_seconds", "system_seconds", "intervals", "derived"];
+        let keys = file.as_object_mut().unwrap();
+        keys.retain(|key, value| {
+            !extras.contains(&&**key) && (key != "notes" || value[0].is_string())
+        });
+        for region in keys["regions"].as_array_mut().unwrap() {
+            region.as_object_mut().unwrap().remove("derived");
+        }
+        file
+    }
+
+    #[test]
+    fn every_field_of_every_sample_is_read() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/format-1/results");
+        let files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        assert_eq!(files.len(), 11);
+        for file in files {
+            let written = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+            let read = serde_json::to_value(Results::read(&file).unwrap()).unwrap();
+            assert_eq!(read, without_extras(written), "{}", file.display());
+        }
     }
 
     #[test]
