@@ -107,6 +107,8 @@ static inline long long count_pages(int set, long pages) {
     long long values[16];
     OK(PAPI_start(set));
     touch_pages(pages);
+    /* Valgrind holds signals back until a call that may block. */
+    if (UNDER_VALGRIND) sched_yield();
     OK(PAPI_stop(set, values));
     return values[0];
 }

@@ -77,7 +77,8 @@ LONG_CASE(a_handler_may_interrupt_the_library_and_call_it) {
 static void restart(int set, void *address, long long vector, void *context) {
     long long value;
     count_call(set, address, vector, context);
-    failures += PAPI_stop(set, &value) || value < 100 || value > 100 + SLACK / 6 || PAPI_start(set);
+    failures += PAPI_stop(set, &value) || PAPI_start(set);
+    NATIVELY(failures += value < 100 || value > 110);
 }
 
 CASE(a_handler_may_stop_and_start_its_set) {
