@@ -3,6 +3,7 @@
 pub use crate::host::Host;
 pub use crate::host::Uncancellable;
 pub use crate::host::identity::watch_forks;
+pub use crate::perf::overflow_signal;
 
 /// What PAPI's interface needs of event sets. Nothing here allocates.
 pub mod sets {

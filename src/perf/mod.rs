@@ -24,3 +24,4 @@ pub(crate) use lone::Lone;
 #[cfg(feature = "cli")]
 pub(crate) use refusal::lacks_core_pmu;
 pub(crate) use source::{direct, lone, notifies_overflow, open};
+pub use sys::overflow_signal;

@@ -13,6 +13,7 @@ use perf_event_open_sys::{bindings as abi, ioctls};
 pub(super) use page::{Page, Pages};
 pub(super) use ring::Ring;
 pub(super) use signal::Subscription;
+pub use signal::overflow_signal;
 
 /// An open event. It closes on `exec`.
 #[derive(Debug)]

@@ -27,13 +27,18 @@ struct Slot {
 const BLOCK: usize = 1024;
 static SLOTS: [OnceBox<[Slot; BLOCK]>; BLOCK] = [const { OnceBox::new() }; BLOCK];
 
+/// The signal that the library takes for overflows.
+pub fn overflow_signal() -> c_int {
+    libc::SIGRTMIN() + 2
+}
+
 /// While this lives, an event's overflows call its handler. Drop it before the descriptor.
 pub(in crate::perf) struct Subscription(&'static Slot);
 
 impl Subscription {
     /// Directs the overflows of `event` to the calling thread.
     pub(in crate::perf) fn new(event: &Descriptor, watch: Watch) -> Result<Self> {
-        let signal = libc::SIGRTMIN() + 2;
+        let signal = overflow_signal();
         install(signal)?;
         let fd = event.raw();
         let too_high =

@@ -7,9 +7,9 @@ use crate::failure::Code;
 use crate::library::has_7_2_layouts;
 use crate::machine;
 use crate::sets::settings::{DOMAINS, GRANULARITIES};
+use crate::sys::Plain;
 use crate::sys::abi::{AnyComponentInfo, ComponentInfo};
 use crate::sys::pointer::fill;
-use crate::sys::{self, Plain};
 
 /// What PAPI's perf_event reports, and programs size their arrays by. A set can hold more.
 const MULTIPLEXED_COUNTERS: c_int = 384;
@@ -66,7 +66,7 @@ impl Entry {
         let pmus = info.pmu_names.iter_mut().zip(&abilities.pmus);
         pmus.for_each(|(place, pmu)| *place = pmu.as_ptr());
         if at == CPU {
-            info.hardware_intr_sig = sys::overflow_signal();
+            info.hardware_intr_sig = hwcounters::internal::overflow_signal();
             info.abilities = HARDWARE_INTR | KERNEL_MULTIPLEX | FAST_REAL_TIMER | ATTACH;
             info.abilities |= ATTACH_MUST_PTRACE | CPU_ATTACH | CNTR_UMASKS | INHERIT;
             info.abilities |= if machine::detected().fast_read { FAST_COUNTER_READ } else { 0 };

@@ -10,6 +10,8 @@ pub(crate) mod pointer;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
+use hwcounters::internal::overflow_signal;
+
 pub(crate) use buckets::Buckets;
 pub(crate) use callback::Callback;
 pub(crate) use latch::{Latch, Latched};
@@ -122,11 +124,6 @@ impl ExitHook {
         // SAFETY: the key exists, and the value is never followed.
         unsafe { libc::pthread_setspecific(self.0, ptr::without_provenance(argument)) };
     }
-}
-
-/// The signal that the library takes for overflows.
-pub(crate) fn overflow_signal() -> c_int {
-    libc::SIGRTMIN() + 2
 }
 
 /// Runs `handler` as the overflow signal would: with that signal blocked, `errno` kept, and a
