@@ -67,6 +67,31 @@ const OPERATIONS: [(&str, &str, &str, u32); 3] = [
     ("prefetch", "prefetches", "PREFETCH", abi::PERF_COUNT_HW_CACHE_OP_PREFETCH),
 ];
 
+/// What Arm's driver counts for the common generic events, as sysfs names it.
+const ON_ARM: [(&str, &str); 15] = [
+    ("cycles", "cpu_cycles"),
+    ("instructions", "inst_retired"),
+    ("cache-references", "l1d_cache"),
+    ("cache-misses", "l1d_cache_refill"),
+    ("branches", "br_retired"),
+    ("branch-misses", "br_mis_pred"),
+    ("bus-cycles", "bus_cycles"),
+    ("stalled-cycles-frontend", "stall_frontend"),
+    ("stalled-cycles-backend", "stall_backend"),
+    ("L1-dcache-loads", "l1d_cache"),
+    ("L1-dcache-load-misses", "l1d_cache_refill"),
+    ("L1-icache-loads", "l1i_cache"),
+    ("L1-icache-load-misses", "l1i_cache_refill"),
+    ("dTLB-load-misses", "l1d_tlb_refill"),
+    ("iTLB-load-misses", "l1i_tlb_refill"),
+];
+
+impl Generic {
+    pub(super) fn arm_name(&self) -> Option<&'static str> {
+        ON_ARM.iter().find(|(generic, _)| *generic == self.name).map(|(_, event)| *event)
+    }
+}
+
 fn named(&(names, class, id, description): &(&[&str], Class, u32, &str)) -> Generic {
     Generic {
         name: names[0].to_owned(),

@@ -104,8 +104,17 @@ impl PerfEvent {
                 probe::opens(&self.host, encoding)
                     .is_err_and(|e| e.kind() == ErrorKind::Unavailable)
             };
-            let present: Vec<_> =
-                parts.iter().filter(|(_, encoding)| !is_missing(encoding)).cloned().collect();
+            // An older kernel cannot aim a generic event at one of several Arm PMUs.
+            let by_name = |core: &Core| {
+                let pmu = core.pmu.as_ref()?;
+                Some(pmu.encoding(pmu.encode(generic.arm_name()?).ok()?.config, modes))
+            };
+            let mut present = Vec::new();
+            for (core, encoding) in &parts {
+                let found =
+                    if is_missing(encoding) { by_name(core) } else { Some(encoding.clone()) };
+                present.extend(found.map(|encoding| (*core, encoding)));
+            }
             parts = if present.is_empty() { parts } else { present };
         }
         cores::sum(parts, cores, info)
