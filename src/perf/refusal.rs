@@ -70,11 +70,20 @@ fn denied(host: &Host, encoding: &Encoding, site: Site) -> Error {
     // Capabilities held in a user namespace, as in a rootless container, are worth nothing here.
     let is_namespaced =
         host.read("/proc/self/uid_map").is_ok_and(|map| !map.ends_with("4294967295"));
-    let is_privileged =
-        !is_namespaced && capabilities.unwrap_or(0) & (1 << CAP_SYS_ADMIN | 1 << CAP_PERFMON) != 0;
+    let has =
+        |capability: u32| !is_namespaced && capabilities.unwrap_or(0) & (1 << capability) != 0;
+    let is_privileged = has(CAP_SYS_ADMIN) || has(CAP_PERFMON);
     let denial = |message: String| Error::new(ErrorKind::Permission, message);
     let level: Option<i32> = host.value("/proc/sys/kernel/perf_event_paranoid");
     match level {
+        // Levels above 2 are a distribution's own, and Debian's test for them predates CAP_PERFMON.
+        Some(level @ 3..) if !has(CAP_SYS_ADMIN) => denial(format!(
+            "{counting} is not permitted at kernel.perf_event_paranoid = {level}"
+        ))
+        .with_remedy(format!(
+            "run `sudo sysctl kernel.perf_event_paranoid={}`; above 2, CAP_PERFMON may not be enough",
+            if is_privileged { 2 } else { needed }
+        )),
         Some(level) if level > needed && !is_privileged => denial(format!(
             "{counting} is not permitted at kernel.perf_event_paranoid = {level}"
         ))
