@@ -7,7 +7,8 @@
 
 #define STEP if (step_fails(__func__)) return CUDA_ERROR_UNKNOWN
 
-static thread_local std::vector<CUcontext> stack;
+// Never destroyed: exit handlers run after the destructors of the thread that exits.
+static thread_local auto &stack = *new std::vector<CUcontext>;
 static CUcontext primaries[CARDS];
 static Counts graph;
 
