@@ -4,12 +4,12 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::gpus::{BREAK_SENSOR, READ_BYTES, on_amd, on_nvidia};
+use crate::gpus::{BREAK_SENSOR, on_amd, on_nvidia};
 use crate::player::*;
 use crate::program::{ROOT, STAT, libraries};
 use crate::run::{File, Run};
 
-const REPORT: &str = env!("CARGO_BIN_EXE_counters-report");
+pub const REPORT: &str = env!("CARGO_BIN_EXE_counters-report");
 
 fn stat(mut wrapper: Command, events: &str, script: &str) -> Run {
     Run::of(wrapper.args([
@@ -37,7 +37,7 @@ fn assert_failed(run: &Run, words: &[&str]) {
     assert_has(&run.stderr, words);
 }
 
-fn component(mut wrapper: Command, name: &str) -> Value {
+pub fn component(mut wrapper: Command, name: &str) -> Value {
     let run = Run::of(wrapper.arg(libraries().join("counters-component-avail")).arg("--json"));
     let listing: Value = serde_json::from_str(&run.succeeded().stdout).unwrap();
     listing["components"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap().clone()
@@ -76,14 +76,6 @@ fn a_failing_sensor_spares_the_others() {
 
 #[test]
 #[ignore = "needs NVIDIA's headers"]
-fn lack_of_permission_names_the_drivers_setting() {
-    let cure = ["NVreg_RestrictProfilingToAdminUsers=0"];
-    assert_has(&component(on_nvidia("forbidden"), "cuda").to_string(), &cure);
-    assert_failed(&stat(on_nvidia("forbidden"), READ_BYTES, ":"), &cure);
-}
-
-#[test]
-#[ignore = "needs NVIDIA's headers"]
 fn power_is_that_of_the_visible_device() {
     let mut machine = on_nvidia("");
     machine.env("CUDA_VISIBLE_DEVICES", "2,3");
@@ -100,7 +92,7 @@ fn any_descriptor_limit_gives_right_counts_or_is_named() {
         limited.args(["-c", &format!("ulimit -n {limit}; exec \"$@\""), "sh", STAT, "--json"]);
         limited.args(["-o", "stat.json", "--trace", "trace.json", "-e", "faults,task-clock", "--"]);
         let run =
-            Run::of(&mut Language::C.under(limited, &["push=work", "pages=1000", "end=work"]));
+            Run::of(&mut FrontEnd::C.under(limited, &["push=work", "pages=1000", "end=work"]));
         let said = format!("with a limit of {limit}: {}\n{}", run.status, run.stderr);
         assert!(matches!(run.status.code(), Some(0 | 1 | 126)), "{said}");
         if run.status.success() && run.stderr.is_empty() {
@@ -121,7 +113,7 @@ fn a_disk_that_fills_under_the_results_and_the_trace_loses_neither_the_run_nor_t
     command.args(["sh", "-c", script, "sh", STAT, "-e", "faults", "--regions"]);
     command.args(["-o", "disk/stat.txt", "--trace", "disk/trace.json", "--"]);
     let acts = [&format!("sh={FILL_DISK}"), "repeat=1000|push=work|end=work", "sh=echo ran"];
-    let run = Run::of(&mut Language::C.under(command, &acts));
+    let run = Run::of(&mut FrontEnd::C.under(command, &acts));
     assert_failed(&run, &["No space left", "stat.txt", "trace.json", "faults", "work"]);
     assert!(run.stdout.contains("ran"));
     assert!(File::read(&run.path("trace.json")).0["traceEvents"].is_array());
@@ -144,7 +136,7 @@ fn a_full_disk_under_a_report_is_named_and_the_old_page_stays() {
 #[ignore = "needs `cargo build`"]
 fn a_command_killed_mid_run_keeps_its_counts_and_its_saved_regions() {
     let acts = ["repeat=1|push=work|pages=5000|end=work|flush", "sh=kill -KILL $PPID", "nap"];
-    let run = Run::of(&mut Language::C.under(crate::program::stat("-e faults --regions"), &acts));
+    let run = Run::of(&mut FrontEnd::C.under(crate::program::stat("-e faults --regions"), &acts));
     assert!(!run.status.success());
     assert!(run.stat_file().0["totals"][0]["value"].as_u64() > Some(5000));
     run.stat_file().assert_faults("work", 5000);

@@ -4,22 +4,27 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use crate::counting::Request;
 use crate::player::*;
 use crate::program::{ROOT, package};
 use crate::run::Run;
+use crate::support::write_file;
 
 #[path = "../nvidia/stand_in/build.rs"]
 mod nvidia;
 #[path = "../amd/stand_in/build.rs"]
 mod rocm;
 
-in_each_language!(
-    a_library_without_a_gpu_is_named_with_its_path,
+through!(languages:
     a_failing_sensor_spares_the_others,
-    lack_of_permission_names_the_drivers_setting,
-    a_set_of_two_passes_is_refused_before_it_counts,
     power_is_that_of_the_visible_device,
+);
+through!(all:
+    a_library_without_a_gpu_is_named_with_its_path,
+    lack_of_permission_names_the_drivers_setting,
+    a_set_of_two_passes_is_refused_with_a_split_that_works,
     the_programs_own_cupti_is_the_only_one_loaded,
+    any_call_into_nvidias_libraries_may_fail,
 );
 
 /// A CUDA toolkit's folder, with the driver's libraries in it too.
@@ -52,49 +57,81 @@ pub fn on_amd(cards: &str, script: &str) -> Command {
 
 pub const BREAK_SENSOR: &str = "rm $FAKE_AMDGPU/gpu0/gpu_busy_percent";
 pub const READ_BYTES: &str = "cuda:::dram__bytes_read.sum";
-const ADD_READ_BYTES: &str = "add=cuda:::dram__bytes_read.sum";
+const READ_ON_GPU: &str = "gpu=16000";
 
-fn a_library_without_a_gpu_is_named_with_its_path(language: Language) {
-    let mut command = language.under(on_amd("0", ":"), &["add=rocm:::SQ_WAVES", "start"]);
-    Run::of(&mut command).refused(&["rocm-stand-in", "no AMD GPU"]);
-}
-
-fn a_failing_sensor_spares_the_others(language: Language) {
+fn a_failing_sensor_spares_the_others(front_end: FrontEnd) {
     let working = "repeat=1|forget|add=rocm_smi:::temp_current|start|stop";
     let acts = ["add=rocm_smi:::busy_percent", "start", working];
-    let run = Run::of(&mut language.under(on_amd("1", BREAK_SENSOR), &acts));
+    let run = Run::of(&mut front_end.under(on_amd("1", BREAK_SENSOR), &acts));
     assert_eq!(run.refused(&["busy_percent"]).numbers("value"), [45_000]);
 }
 
-fn lack_of_permission_names_the_drivers_setting(language: Language) {
-    Run::of(&mut language.under(on_nvidia("forbidden"), &[ADD_READ_BYTES, "start"]))
-        .refused(&["NVreg_RestrictProfilingToAdminUsers=0"]);
-}
-
-fn a_set_of_two_passes_is_refused_before_it_counts(language: Language) {
-    let acts = [ADD_READ_BYTES, "add=PAPI_CUDA_FP32_FMA", "start"];
-    Run::of(&mut language.under(on_nvidia(""), &acts)).refused(&["2 passes", "dram__bytes_read"]);
-}
-
-fn power_is_that_of_the_visible_device(language: Language) {
+fn power_is_that_of_the_visible_device(front_end: FrontEnd) {
     let acts = ["add=nvml:::power:device=0", "add=nvml:::power:device=1", "start", "stop"];
-    let run = Run::of(language.under(on_nvidia(""), &acts).env("CUDA_VISIBLE_DEVICES", "2,3"));
+    let run = Run::of(front_end.under(on_nvidia(""), &acts).env("CUDA_VISIBLE_DEVICES", "2,3"));
     assert_eq!(run.values(), [102_000, 103_000]);
 }
 
-fn the_programs_own_cupti_is_the_only_one_loaded(language: Language) {
+fn a_library_without_a_gpu_is_named_with_its_path(front_end: FrontEnd) {
+    let reason = ["rocm-stand-in", "no AMD GPU"];
+    front_end.assert_disabled(|| on_amd("0", ":"), "rocm", "rocm:::SQ_WAVES", &reason);
+}
+
+fn lack_of_permission_names_the_drivers_setting(front_end: FrontEnd) {
+    let cure = ["NVreg_RestrictProfilingToAdminUsers=0"];
+    front_end.assert_disabled(|| on_nvidia("forbidden"), "cuda", READ_BYTES, &cure);
+}
+
+fn a_set_of_two_passes_is_refused_with_a_split_that_works(front_end: FrontEnd) {
+    let count = |events: &[&str]| {
+        front_end.count(on_nvidia(""), Request::new(events, &[READ_ON_GPU]).inside())
+    };
+    let refusal = count(&[READ_BYTES, "PAPI_CUDA_FP32_FMA"]).unwrap_err();
+    assert_has(&refusal, &["2 passes"]);
+    let parts = refusal.split('[').skip(1).map(|part| part.split_once(']').unwrap().0);
+    let counts: Vec<_> = parts.map(|part| count(&[part]).unwrap()[0].count).collect();
+    assert_eq!(counts, [Some(16_000), Some(0)], "{refusal}");
+}
+
+fn the_programs_own_cupti_is_the_only_one_loaded(front_end: FrontEnd) {
     let folder = tempfile::tempdir().unwrap();
-    let own = folder.path().join("libcupti.so.13");
-    let acts = [ADD_READ_BYTES, "start", "stop", "sh=cp /proc/$PPID/maps ."];
-    // A file apart from the driver's, which would be in the maps anyway.
-    let other = folder.path().join("lib64/libcupti.so.13");
-    std::fs::create_dir(other.parent().unwrap()).unwrap();
-    let copy = |to: &Path| std::fs::copy(TOOLKIT.join("lib64/libcupti.so.13"), to).unwrap();
-    _ = (copy(&own), copy(&other));
-    let mut command = language.under(on_nvidia(""), &acts);
-    command.env_remove("PAPI_CUDA_CUPTI").env("CUDA_HOME", folder.path());
-    let run = Run::of(command.env("LD_PRELOAD", &own));
-    let maps = std::fs::read_to_string(run.path("maps")).unwrap();
-    assert!(maps.contains(own.to_str().unwrap()) && !maps.contains(other.to_str().unwrap()));
-    assert_eq!(run.values().len(), 1);
+    // Files apart from the driver's, which would be in the maps anyway.
+    let [own, toolkits] = ["own", "lib64"].map(|place| {
+        let library = std::fs::read(TOOLKIT.join("lib64/libcupti.so.13")).unwrap();
+        write_file(folder.path().join(place).join("libcupti.so.13"), library)
+    });
+    let maps = folder.path().join("maps");
+    let work = [&*format!("sh=cp /proc/$PPID/maps {}", maps.display())];
+    let loaded = |preloaded: &Path| {
+        let mut machine = on_nvidia("");
+        machine.env_remove("PAPI_CUDA_CUPTI").env("CUDA_HOME", folder.path());
+        let request = Request::new(&[READ_BYTES], &work).inside().preloading(preloaded);
+        assert!(front_end.count(machine, request).unwrap()[0].count.is_some());
+        let maps = std::fs::read_to_string(&maps).unwrap();
+        [&own, &toolkits].map(|library| maps.contains(library.to_str().unwrap()))
+    };
+    assert_eq!(loaded(&own), [true, false]);
+    // Python's environment may have a CUPTI too, which comes before a toolkit's.
+    assert!(front_end == FrontEnd::Python || loaded(Path::new("")) == [false, true]);
+}
+
+/// That may cost a value, but never falsifies one.
+fn any_call_into_nvidias_libraries_may_fail(front_end: FrontEnd) {
+    let request = || Request::new(&[READ_BYTES, "nvml:::power:device=2"], &[READ_ON_GPU]).inside();
+    let right = [Some(16_000), Some(102_000)];
+    let whole = front_end.run_count(on_nvidia("noting steps"), request().then("steps"));
+    assert!(front_end.readings(&whole).unwrap().iter().map(|it| it.count).eq(right));
+    // Python is slow to start, so there each function fails only at its first call.
+    let mut steps = whole.said("step");
+    steps.retain(|step| front_end != FrontEnd::Python || step.ends_with(" 1"));
+    let mut refusals = 0;
+    for step in steps {
+        println!("failing {step}");
+        let outcome = front_end.count(on_nvidia(&format!("fail {step}")), request());
+        refusals += usize::from(outcome.is_err());
+        for (reading, right) in outcome.iter().flatten().zip(right) {
+            assert!(reading.count == right || reading.coverage < 1.0, "{reading:?}");
+        }
+    }
+    assert!(refusals > 10);
 }

@@ -1,34 +1,38 @@
 //! The faults that users of other tools hit, and stress, through each front end. One script of
-//! acts is played in C, Fortran and Python. `.ci/steps/cases` runs these, and `.ci/steps/python`
-//! those in Python.
+//! acts is played in Rust, C, Fortran and Python, and under `counters-stat`. `.ci/steps/cases`
+//! runs these, and `.ci/steps/python` those in Python that need no emulator.
 #![allow(dead_code, reason = "the helpers of the region tests are used in part")]
 
-/// Makes a test of each function for each language.
-macro_rules! in_each_language {
-    (@$module:ident, $language:ident, $($case:ident)+) => {
-        mod $module {$(
+/// Makes a test `CASE::FRONT_END` of each function for each front end.
+macro_rules! through {
+    (@$case:ident [$($front_end:ident),+]) => {
+        mod $case {$(
             #[test]
             #[ignore = "needs the front end built, and rigs: run .ci/run cases python"]
-            fn $case() {
-                super::$case(crate::player::Language::$language);
+            fn $front_end() {
+                super::$case(crate::player::FrontEnd::named(stringify!($front_end)));
             }
-        )*}
+        )+}
     };
-    ($($case:ident),* $(,)?) => {
-        in_each_language!(@c, C, $($case)*);
-        in_each_language!(@fortran, Fortran, $($case)*);
-        in_each_language!(@python, Python, $($case)*);
-    };
+    (languages: $($cases:tt)+) => { through!([rust, c, fortran, python]: $($cases)+); };
+    (all: $($cases:tt)+) => { through!([rust, c, fortran, python, stat]: $($cases)+); };
+    ($front_ends:tt: $($case:ident),+ $(,)?) => { $(through!(@$case $front_ends);)+ };
 }
 
 mod commands;
+mod counting;
+mod emulated;
 mod gpus;
+mod hybrid;
 mod player;
 #[path = "../region/program.rs"]
 mod program;
 mod regions;
 #[path = "../region/run.rs"]
 mod run;
+#[path = "players/player.rs"]
+mod rust_player;
 mod sets;
+mod stress;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,54 +1,72 @@
-//! Building the programs in `players/`, and reading what they say.
+//! Running the programs in `players/`, and reading what they say.
 
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
-use crate::program::{ROOT, counting_faults, with_fortran_module, with_hwcounters, workshop};
-use crate::run::Run;
+use crate::program::{ROOT, STAT, libraries};
+use crate::run::{FAULTS, Run};
 pub use crate::support::assert_has;
+use crate::support::output_of;
 
 pub const ADD_FAULTS: &str = "add=OS_PAGE_FAULTS";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Language {
+pub enum FrontEnd {
+    Rust,
     C,
     Fortran,
     Python,
+    /// The C player under `counters-stat --regions`, whose result file takes the place of its own.
+    Stat,
 }
 
-fn compile(compiler: &str, sources: &[&str], flags: Vec<String>) -> String {
-    let built = workshop().join(compiler);
-    let mut command = Command::new(compiler);
-    command.current_dir(workshop()).args(["-Wall", "-pthread", "-o"]).arg(&built);
-    command.args(sources.iter().map(|file| format!("{ROOT}/tests/cases/players/{file}")));
-    assert!(command.args(flags).status().unwrap().success());
-    built.display().to_string()
-}
+/// The emulated machine has no compiler, so there a variable names players that are built already.
+static PLAYERS: LazyLock<String> = LazyLock::new(|| {
+    std::env::var("HWCOUNTERS_TEST_PLAYERS").unwrap_or_else(|_| {
+        let folder = format!("{}/players", env!("CARGO_TARGET_TMPDIR"));
+        let mut build = Command::new(format!("{ROOT}/tests/cases/players/build"));
+        output_of(build.arg(&folder).arg(libraries()));
+        folder
+    })
+});
 
-impl Language {
-    fn words(self) -> &'static [String] {
-        static BUILT: [OnceLock<Vec<String>>; 3] = [const { OnceLock::new() }; 3];
-        BUILT[self as usize].get_or_init(|| match self {
-            Self::C => vec![compile("cc", &["player.c", "acts.c"], with_hwcounters())],
-            Self::Fortran => {
-                vec![compile("gfortran", &["player.f90", "acts.c"], with_fortran_module())]
-            }
-            Self::Python => vec![
-                "python3".into(),
-                format!("{ROOT}/tests/cases/players/player.py"),
-                compile("cc", &["acts.c"], vec!["-shared".into(), "-fPIC".into()]),
-            ],
-        })
+impl FrontEnd {
+    pub fn named(name: &str) -> Self {
+        match name {
+            "rust" => Self::Rust,
+            "c" => Self::C,
+            "fortran" => Self::Fortran,
+            "python" => Self::Python,
+            "stat" => Self::Stat,
+            _ => panic!("no front end is called {name}"),
+        }
+    }
+
+    fn add_player(self, command: &mut Command) -> &mut Command {
+        let built = |name| format!("{}/{name}", *PLAYERS);
+        match self {
+            Self::Rust => command
+                .arg(std::env::current_exe().unwrap())
+                .args([crate::rust_player::FLAG, &built("acts.so")]),
+            Self::C => command.arg(built("c")),
+            Self::Fortran => command.arg(built("fortran")),
+            Self::Python => command
+                .args(["python3", &format!("{ROOT}/tests/cases/players/player.py")])
+                .arg(built("acts.so")),
+            Self::Stat => command
+                .args(["sh", "-c", r#"mkdir out; exec "$@""#, "sh", STAT, "--regions", "--json"])
+                .args(["-o", "out/stat.json", "-e", FAULTS.1, "--", &built("c")]),
+        }
     }
 
     /// The player, as the last arguments of `wrapper`.
     pub fn under(self, mut wrapper: Command, acts: &[&str]) -> Command {
-        wrapper.args(self.words()).envs([crate::run::FAULTS]).env("ACTS", acts.join("\n") + "\n");
+        self.add_player(&mut wrapper).envs([FAULTS]).env("ACTS", acts.join("\n") + "\n");
         wrapper
     }
 
     pub fn command(self, acts: &[&str]) -> Command {
-        self.under(counting_faults("env"), acts)
+        self.under(Command::new("env"), acts)
     }
 
     pub fn play(self, acts: &[&str]) -> Run {

@@ -2,8 +2,11 @@
  * front end's player, so every language faces the same cases. `VERB=N|act|act` is a block. */
 #define _GNU_SOURCE
 #include <dirent.h>
+#include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,10 +21,20 @@ typedef void player(const char *verb, const char *text, int *set);
 static player *front_end;
 static pthread_barrier_t meeting;
 static __thread int set = -1;
+static pid_t (*fork_by_front_end)(void) = fork;
+
+/* An interpreter must know of a fork. */
+void fork_with(pid_t (*chosen)(void)) { fork_by_front_end = chosen; }
 
 /* One write for each line, whatever the language, thread or process. */
-void say(const char *label, const char *text) { dprintf(1, "%s %s\n", label, text); }
-void say_number(const char *label, long long number) { dprintf(1, "%s %lld\n", label, number); }
+#define SAY(...) do { \
+        char line[2048]; \
+        snprintf(line, sizeof line, __VA_ARGS__); \
+        if (write(1, line, strlen(line)) < 0) abort(); \
+    } while (0)
+void say(const char *label, const char *text) { SAY("%s %s\n", label, text); }
+void say_number(const char *label, long long number) { SAY("%s %lld\n", label, number); }
+void say_reading(long long count, const char *status, double coverage) { SAY("reading %lld %s %f\n", count, status, coverage); }
 
 static void touch_pages(long count) {
     long size = sysconf(_SC_PAGESIZE);
@@ -29,6 +42,54 @@ static void touch_pages(long count) {
     madvise((void *)pages, count * size, MADV_NOHUGEPAGE);
     for (long page = 0; page < count; page++) pages[page * size] = 1;
     munmap((void *)pages, count * size);
+}
+
+static void run_instructions(long count) {
+    count /= 2;
+#ifdef __aarch64__
+    __asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(count) : : "cc");
+#else
+    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(count) : : "cc");
+#endif
+}
+
+static void move_to(long cpu) {
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    if (sched_setaffinity(0, sizeof only, &only)) abort();
+}
+
+#define STAND_IN(type, name) ((type (*)())dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))
+#define CUDA(name, ...) if (STAND_IN(int, name)(__VA_ARGS__)) abort()
+
+/* On NVIDIA's stand-in, whose kernel `stream` reads 16 bytes an element. */
+static void read_on_gpu(long bytes) {
+    void *context, *function;
+    long unused = 0, elements = bytes / 16, *arguments[] = {&unused, &elements, &unused};
+    STAND_IN(void, "stand_in_set")("the program's turn", 1L);
+    CUDA("cuInit", 0);
+    CUDA("cuDevicePrimaryCtxRetain", &context, 0);
+    CUDA("cuCtxSetCurrent", context);
+    CUDA("cuModuleGetFunction", &function, NULL, "stream");
+    CUDA("cuLaunchKernel", function, 1, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL);
+    STAND_IN(void, "stand_in_set")("the program's turn", 0L);
+}
+
+static void say_gpu_steps(void) {
+    char *steps = strdup(STAND_IN(char *, "stand_in_steps")());
+    for (char *step = strtok(steps, "\n"); step; step = strtok(NULL, "\n")) say("step", step);
+}
+
+static pid_t victim;
+
+/* Attaches to a stopped child that will touch pages, and then be killed. */
+static void attach_to_victim(long pages) {
+    char pid[16];
+    if ((victim = fork()) == 0) raise(SIGSTOP), touch_pages(pages), raise(SIGKILL);
+    waitpid(victim, NULL, WUNTRACED);
+    sprintf(pid, "%d", victim);
+    front_end("attach", pid, &set);
 }
 
 static void say_what_is_held(void) {
@@ -53,6 +114,13 @@ static void limit_descriptors(long count) {
 
 static void *play_block(void *acts);
 
+/* No player cleans up at `leave`. Python's only lets go of what the thread's variables would hold. */
+static void *play_and_leave(void *block) {
+    play_block(block);
+    front_end("leave", "", &set);
+    return NULL;
+}
+
 static void play_on_threads(long count, const char *block) {
     pthread_t *threads = calloc(count, sizeof *threads);
     pthread_attr_t small;
@@ -60,26 +128,50 @@ static void play_on_threads(long count, const char *block) {
     pthread_attr_setstacksize(&small, 512 << 10);
     pthread_barrier_init(&meeting, NULL, count);
     for (long at = 0; at < count; at++)
-        if (pthread_create(&threads[at], &small, play_block, (void *)block)) abort();
+        if (pthread_create(&threads[at], &small, play_and_leave, (void *)block)) abort();
     for (long at = 0; at < count; at++) pthread_join(threads[at], NULL);
     free(threads);
 }
 
 static void play_in_child(const char *block) {
     int status;
-    pid_t child = fork();
-    if (child == 0) play_block((void *)block), exit(0);
+    pid_t child = fork_by_front_end();
+    if (child == 0) alarm(60), play_block((void *)block), exit(0);
     if (waitpid(child, &status, 0) < 0 || status) abort();
 }
 
+static atomic_bool is_forking;
+
+static void *play_while_forking(void *block) {
+    do play_block(block); while (is_forking);
+    return NULL;
+}
+
+/* Each child plays the block once, while three threads of the parent play it without pause. */
+static void fork_amid_threads(long children, const char *block) {
+    pthread_t threads[3];
+    is_forking = 1;
+    for (int at = 0; at < 3; at++) pthread_create(&threads[at], NULL, play_while_forking, (void *)block);
+    while (children--) play_in_child(block);
+    is_forking = 0;
+    for (int at = 0; at < 3; at++) pthread_join(threads[at], NULL);
+}
+
 static void play_act(const char *act, size_t length) {
-    char verb[1024] = {0}, *text = memcpy(verb, act, length);
+    char verb[length + 1], *text = memcpy(verb, act, length);
+    verb[length] = 0;
     strsep(&text, "=");
     text = text ?: "";
     const char *block = strchr(text, '|');
     long number = atol(text);
 #define IS(name) (!strcmp(verb, name))
     if IS("pages") touch_pages(number);
+    else if IS("loop") run_instructions(number);
+    else if IS("cpu") move_to(number);
+    else if IS("gpu") read_on_gpu(number);
+    else if IS("steps") say_gpu_steps();
+    else if IS("victim") attach_to_victim(number);
+    else if IS("release") kill(victim, SIGCONT), waitpid(victim, NULL, 0);
     else if IS("nap") usleep(1000);
     else if IS("sh") say_number("status", system(text));
     else if IS("terminate") kill(getpid(), SIGTERM), sleep(60);
@@ -90,6 +182,7 @@ static void play_act(const char *act, size_t length) {
     else if IS("together") play_on_threads(number, block);
     else if IS("fifties") while (number--) play_on_threads(50, block);
     else if IS("fork") play_in_child(block);
+    else if IS("forks") fork_amid_threads(number, block);
     else if IS("forget") set = -1;
     else front_end(verb, text, &set);
 }

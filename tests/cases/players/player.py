@@ -1,16 +1,20 @@
 """The Python package's part in acts.c, which is the library that the argument names."""
 
+import collections
 import ctypes
 import itertools
 import os
 import sys
 import threading
-import traceback
+import types
 
 import hwcounters
 
 numbers = itertools.count()
-names, sets, regions = {}, {}, {}
+# Python forgets a threading.local between one call from a foreign thread and the next.
+threads = collections.defaultdict(
+    lambda: types.SimpleNamespace(names=[], settings={}, sets={}, regions={})
+)
 
 
 def say(label, text):
@@ -18,23 +22,45 @@ def say(label, text):
 
 
 def call(verb, text, number):
+    own = threads[threading.get_ident()]
     if verb == "add":
-        names.setdefault(number, []).append(text)
+        own.names.append(text)
+    elif verb == "multiplex":
+        own.settings["multiplex"] = True
+    elif verb == "attach":
+        own.settings["pid"] = int(text)
     elif verb == "start":
-        sets[number] = hwcounters.EventSet(names.pop(number))
-        sets[number].start()
-    elif verb == "stop" and number not in sets:
+        names, settings, own.names, own.settings = own.names, own.settings, [], {}
+        own.sets[number] = hwcounters.EventSet(names, **settings)
+        own.sets[number].start()
+    elif verb.startswith("stop") and number not in own.sets:
         say("error", "no set was started")
     elif verb == "stop":
-        for reading in sets.pop(number).stop():
+        for reading in own.sets[number].stop():
             say("value", round(reading.value))
+    elif verb == "stop_in_full":
+        for reading in own.sets[number].stop():
+            count = -1 if reading.value is None else round(reading.value)
+            say("reading", f"{count} {reading.status} {reading.coverage}")
+    elif verb == "destroy":
+        del own.sets[number]
+    elif verb == "list":
+        for preset in hwcounters.presets():
+            if preset.name.startswith("PAPI_") and "CUDA" not in preset.name and preset.available:
+                say("preset", preset.name)
+    elif verb == "check":
+        (component,) = (it for it in hwcounters.components() if it.name == text)
+        if not component.active:
+            say("error", f"{component.reason}; {component.remedy}")
     elif verb == "push":
         region = hwcounters.region(text)
-        regions.setdefault((threading.get_ident(), text), []).append(region)
+        own.regions.setdefault(text, []).append(region)
         region.__enter__()
     elif verb == "end":
-        begun = regions.get((threading.get_ident(), text)) or [hwcounters.region(text)]
+        begun = own.regions.get(text) or [hwcounters.region(text)]
         begun.pop().__exit__(None, None, None)
+    elif verb == "leave":
+        del threads[threading.get_ident()]
     else:
         {"flush": hwcounters.flush}[verb]()
 
@@ -50,10 +76,14 @@ def player(verb, text, slot):
 
 
 def give_up(unraisable):
-    traceback.print_exception(unraisable.exc_value)
+    sys.__unraisablehook__(unraisable)
     os._exit(1)
 
 
 # An exception in a callback would be printed and passed over.
 sys.unraisablehook = give_up
-ctypes.CDLL(sys.argv[1]).play(player)
+# Each thread that waits for the interpreter wakes this often, and thousands of them may wait.
+sys.setswitchinterval(1)
+acts, fork = ctypes.CDLL(sys.argv[1]), ctypes.CFUNCTYPE(ctypes.c_int)(os.fork)
+acts.fork_with(fork)
+acts.play(player)
