@@ -9,6 +9,7 @@ use once_cell::race::OnceBox;
 
 use super::{Descriptor, checked};
 use crate::component::{Overflow, Watch};
+use crate::host::Uncancellable;
 use crate::{Error, ErrorKind, Result};
 
 // From the kernel's asm-generic/fcntl.h; the libc crate lacks them.
@@ -105,6 +106,8 @@ extern "C" fn deliver(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void
     let Some(block) = block.filter(|_| sent_by_kernel) else { return };
     let slot = &block[fd as usize % BLOCK];
     let errno = nix::errno::Errno::last_raw();
+    // Handlers often print, and a cancellation there would unwind through us.
+    let _uncancellable = Uncancellable::enter();
     slot.readers.fetch_add(1, SeqCst);
     // SAFETY: a watch is freed only after leaving its slot, and only if there is no reader.
     if let Some(watch) = unsafe { slot.watch.load(SeqCst).as_ref() } {

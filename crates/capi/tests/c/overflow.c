@@ -34,6 +34,26 @@ CASE(each_event_overflows_at_its_threshold) {
     EQUAL(state_of(set), PAPI_STOPPED);
 }
 
+static void count_call_and_write(int set, void *address, long long vector, void *context) {
+    failures += write(STDERR_FILENO, "", 0) != 0;
+    count_call(set, address, vector, context);
+}
+
+static void *overflow_though_cancelled(void *unused) {
+    int set = set_of(FAULTS);
+    OK(PAPI_overflow(set, code_of(FAULTS), 10, 0, count_call_and_write));
+    pthread_cancel(pthread_self());
+    count_pages(set, 105);
+    pthread_testcancel();
+    return unused;
+}
+
+CASE(a_cancelled_thread_ends_outside_its_handler) {
+    on_a_thread(overflow_though_cancelled, NULL);
+    NATIVELY(EQUAL(calls[0], 10));
+    EQUAL(failures, 0);
+}
+
 CASE(bad_requests_are_refused) {
     int set = set_of(FAULTS), code = code_of(FAULTS);
     short bucket;
