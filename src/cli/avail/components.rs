@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use serde_json::{Map, Value, json};
 
 use super::entry::try_building;
-use super::subject::Subject;
+use super::subject::is_gpu;
 use super::{FORMAT, THIN_RULE, header, meanwhile, standard_output};
 use crate::cli::shell::{self, Failure};
 use crate::component::{Component, Device, Options, Query};
-use crate::{Machine, Preset, Registry, Result};
+use crate::{Description, Machine, Preset, Registry, Result};
 
 const TITLE: &str = "Components, and the machine that they were tried on.";
 /// Where descriptions begin, and what follows beneath them.
@@ -35,17 +35,23 @@ pub fn main() -> ExitCode {
 }
 
 fn component_avail(arguments: Arguments) -> Result<ExitCode, Failure> {
-    let reports = examine_all();
+    let (reports, machine) = std::thread::scope(|threads| {
+        // A GPU library takes tenths of a second to start, so they all start at once.
+        let begin = |component| meanwhile(threads, move || Report::of(component));
+        let begun: Vec<_> = Registry::global().components().map(begin).collect();
+        let machine = Machine::detect();
+        (begun.into_iter().map(|wait| wait()).collect::<Vec<_>>(), machine)
+    });
     let mut out = standard_output();
     if arguments.json {
         let components: Value = reports.iter().map(Report::json).collect();
-        let host = header::json(&Machine::detect());
+        let host = header::json(&machine);
         shell::write_json(
             &mut out,
             &json!({"format": FORMAT, "host": host, "components": components}),
         )?;
     } else {
-        out.write_all(header::text(TITLE, &Subject::Here).as_bytes())?;
+        out.write_all(header::of_machine(TITLE, &machine).as_bytes())?;
         writeln!(out, "\nCompiled-in components:")?;
         reports.iter().try_for_each(|report| report.write_status(&mut out, arguments.detail))?;
         writeln!(out, "\nActive components:")?;
@@ -55,15 +61,6 @@ fn component_avail(arguments: Arguments) -> Result<ExitCode, Failure> {
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// A GPU library takes tenths of a second to start, so they all start at once.
-fn examine_all() -> Vec<Report> {
-    std::thread::scope(|threads| {
-        let begin = |component| meanwhile(threads, move || Report::of(component));
-        let begun: Vec<_> = Registry::global().components().map(begin).collect();
-        begun.into_iter().map(|wait| wait()).collect()
-    })
 }
 
 struct Report {
@@ -80,9 +77,14 @@ impl Report {
         let (status, mut details) = (component.check(), component.details());
         let (mut native_events, mut presets) = (0, 0);
         if status.is_ok() {
-            let listed = component.list(&Query::default(), &mut |_| native_events += 1);
+            let count = || Preset::all().iter().filter(|it| provides(component, it)).count();
+            let listed = std::thread::scope(|threads| {
+                let counted = meanwhile(threads, count);
+                let listed = component.list(&Query::default(), &mut |_| native_events += 1);
+                presets = counted();
+                listed
+            });
             details.extend(listed.err().map(|error| ("Listing failed".into(), error.to_string())));
-            presets = Preset::all().iter().filter(|preset| provides(component, preset)).count();
         }
         Self { component, status, native_events, presets, devices: component.devices(), details }
     }
@@ -147,9 +149,9 @@ impl Report {
 fn provides(component: &dyn Component, preset: &Preset) -> bool {
     let name = format!("{}:::{}", component.name(), preset.name);
     let described = || Registry::global().describe(&name, &Options::default());
+    let is_costly =
+        |event: Description| event.natives.iter().any(crate::components::is_costly_to_try);
     component.offers(preset.name)
-        && described().is_ok_and(|event| {
-            event.natives.iter().any(crate::components::is_costly_to_try)
-                || try_building(&name, &[]).is_ok()
-        })
+        && (is_gpu(component) && described().is_ok_and(is_costly)
+            || try_building(&name, &[]).is_ok())
 }

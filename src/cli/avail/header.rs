@@ -19,6 +19,14 @@ pub(super) fn text(title: &str, subject: &Subject) -> String {
         }
         Subject::Chip(chip) => vec![("GPU chip", Some(chip.clone())), untried()],
     };
+    layout(title, lines)
+}
+
+pub(super) fn of_machine(title: &str, machine: &Machine) -> String {
+    layout(title, machine_lines(machine))
+}
+
+fn layout(title: &str, lines: Vec<Line>) -> String {
     let line =
         |(label, value): Line| format!("{label:<25}: {}\n", value.as_deref().unwrap_or("unknown"));
     let version = ("hwcounters version", Some(VERSION.to_owned()));
