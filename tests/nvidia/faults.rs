@@ -201,3 +201,20 @@ fn lost_samples_lower_the_coverage_and_are_not_made_up() {
         assert!(readings[0].coverage() < 1.0);
     }
 }
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run .ci/steps/nvidia"]
+fn a_sampler_that_falls_silent_is_replaced_without_a_read() {
+    let machine = Machine::new();
+    let (work, mut set) = (machine.work(0, Context::Primary), machine.started(&[DEVICE_READ]));
+    machine.set("silent", 1);
+    let is_replaced = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        machine.get("sessions") == 2
+    };
+    assert!((0..3000).any(is_replaced));
+    set.read().unwrap();
+    work.stream(Direction::Read).unwrap();
+    let readings = set.stop().unwrap();
+    assert_eq!((readings[0].count(), readings[0].status()), (Some(BYTES), Status::Estimated));
+}

@@ -480,12 +480,15 @@ fn a_kernel_that_faults_is_left_to_the_program_and_falsifies_nothing() {
     output_of(&mut rerun::copy(None, "counting"));
     let mut set = EventSet::builder().event(READ).target(Target::Launched).build().unwrap();
     set.start().unwrap();
-    (0..2).for_each(|_| run_child());
+    for _ in 0..2 {
+        run_child();
+        // The fault silences the sampler, which is then replaced.
+        std::thread::sleep(Duration::from_secs(1));
+    }
     let readings = set.stop().unwrap();
     println!("{readings}");
-    if readings[0].coverage() == 1.0 {
-        assert_gibibytes(&readings[0], 200);
-    }
+    let gibibytes = readings[0].value().unwrap() / BYTES as f64;
+    assert!((190.0..202.0).contains(&gibibytes) && readings[0].coverage() < 1.0);
 }
 
 #[test]

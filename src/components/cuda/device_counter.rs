@@ -58,9 +58,14 @@ impl DeviceCounter {
     }
 
     /// Empties the GPU's buffer, which keeps memory bounded. A sampler that fails, as it does
-    /// when this process was suspended for long, is replaced.
+    /// when this process was suspended for long, is replaced. So is one that falls silent, as it
+    /// does when a kernel of any process faults.
     pub(super) fn tend(&mut self, ledger: &mut Ledger) {
-        if self.sampler.is_some() && self.drain(ledger).is_err() {
+        if self.sampler.is_none() {
+            return;
+        }
+        let is_overdue = self.booked_at.elapsed() > PATIENCE / 4;
+        if !self.drain(ledger).is_ok_and(|samples| samples > 0 || !is_overdue) {
             self.sampler = None;
             // If this fails too, the next read tries again and tells why.
             let _ = self.start(ledger);

@@ -204,7 +204,7 @@ CALL(PmSamplingEnable, PmSampling_Enable) {
 CALL(PmSamplingDisable, PmSampling_Disable) {
     LOCK;
     give_back(p->pPmSamplingObject->device, p->pPmSamplingObject->holds);
-    return machine.settings["overflow"] = 0, discard(p->pPmSamplingObject), CUPTI_SUCCESS;
+    return machine.settings["overflow"] = machine.settings["silent"] = 0, discard(p->pPmSamplingObject), CUPTI_SUCCESS;
 }
 CALL(PmSamplingSetConfig, PmSampling_SetConfig) {
     p->pPmSamplingObject->interval = p->samplingInterval;
@@ -223,6 +223,7 @@ CALL(PmSamplingStop, PmSampling_Stop) { return p->pPmSamplingObject->running = f
 CALL(PmSamplingDecodeData, PmSampling_DecodeData) {
     LOCK;
     if (setting("overflow")) return p->overflow = 1, CUPTI_ERROR_OUT_OF_MEMORY;
+    if (setting("silent")) return CUPTI_SUCCESS;
     auto &self = *p->pPmSamplingObject;
     auto &image = *(Image *)p->pCounterDataImage;
     long &to_drop = machine.settings["samples to drop"];
