@@ -1,5 +1,6 @@
 //! `counters-component-avail`: which components work here, and why the others do not.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -36,11 +37,18 @@ pub fn main() -> ExitCode {
 
 fn component_avail(arguments: Arguments) -> Result<ExitCode, Failure> {
     let (reports, machine) = std::thread::scope(|threads| {
-        // A GPU library takes tenths of a second to start, so they all start at once.
-        let begin = |component| meanwhile(threads, move || Report::of(component));
-        let begun: Vec<_> = Registry::global().components().map(begin).collect();
+        let components = || Registry::global().components().enumerate();
+        let examine = move |is_wanted: &dyn Fn(&dyn Component) -> bool| -> Vec<_> {
+            let wanted = components().filter(|(_, component)| is_wanted(*component));
+            wanted.map(|(at, component)| (at, Report::of(component))).collect()
+        };
+        // The GPUs' take turns: `cuInit` was seen to hang while other threads started and used
+        // NVIDIA's libraries.
+        let gpus = meanwhile(threads, move || examine(&is_gpu));
+        let others = meanwhile(threads, move || examine(&|component| !is_gpu(component)));
         let machine = Machine::detect();
-        (begun.into_iter().map(|wait| wait()).collect::<Vec<_>>(), machine)
+        let in_order: BTreeMap<_, _> = gpus().into_iter().chain(others()).collect();
+        (Vec::from_iter(in_order.into_values()), machine)
     });
     let mut out = standard_output();
     if arguments.json {
@@ -77,13 +85,8 @@ impl Report {
         let (status, mut details) = (component.check(), component.details());
         let (mut native_events, mut presets) = (0, 0);
         if status.is_ok() {
-            let count = || Preset::all().iter().filter(|it| provides(component, it)).count();
-            let listed = std::thread::scope(|threads| {
-                let counted = meanwhile(threads, count);
-                let listed = component.list(&Query::default(), &mut |_| native_events += 1);
-                presets = counted();
-                listed
-            });
+            let listed = component.list(&Query::default(), &mut |_| native_events += 1);
+            presets = Preset::all().iter().filter(|preset| provides(component, preset)).count();
             details.extend(listed.err().map(|error| ("Listing failed".into(), error.to_string())));
         }
         Self { component, status, native_events, presets, devices: component.devices(), details }

@@ -1,15 +1,14 @@
 //! CUPTI and what is built from it, each loaded when first needed.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use once_cell::race::OnceBox;
 
 use super::catalogue::{Catalogue, chip_named};
 use super::stations::Stations;
 use super::sys::{Cupti, Mode};
-use crate::host::threads::{lock, spawn_in_background};
+use crate::host::threads::lock;
 use crate::nvidia::{Nvidia, locate};
 use crate::{Error, Result};
 
@@ -47,10 +46,7 @@ impl Backend {
     pub(super) fn stations(&self) -> Result<&'static Stations> {
         let driver = self.nvidia.driver()?;
         // Asked every time: in a forked child the answer changes.
-        match self.cupti.get() {
-            Some(_) => driver.initialize()?,
-            None => self.while_loading_cupti(driver.version(), || driver.initialize())?,
-        }
+        driver.initialize()?;
         let stations = self.stations.get_or_try_init(|| {
             let (devices, cupti) = (driver.gpus()?.len(), self.cupti()?);
             cupti.initialize().map_err(|error| match error.remedy() {
@@ -65,20 +61,6 @@ impl Backend {
             Ok::<_, Error>(Box::new(Stations::new(&self.nvidia.host, cupti, driver, devices)))
         });
         stations.copied()
-    }
-
-    /// Runs `work` while another thread loads CUPTI's files, which takes as long as starting CUDA.
-    fn while_loading_cupti<T>(&self, driver_version: u32, work: impl FnOnce() -> T) -> T {
-        let (host, (alive, ended)) = (self.nvidia.host.clone(), mpsc::channel::<()>());
-        let _ = spawn_in_background("hwcounters-load", move || {
-            drop((locate::cupti(&host, Some(driver_version)), alive));
-        });
-        let outcome = work();
-        // The thread must not run into an exit or a fork. But it cannot be joined: a caller in a
-        // library's constructor holds the loader's lock. Loading them here leaves it nothing to do.
-        let _ = locate::cupti(&self.nvidia.host, Some(driver_version));
-        let _ = ended.recv_timeout(Duration::from_millis(50));
-        outcome
     }
 
     /// The chip that `model` names, or else that of GPU `device`. `None` for another maker's model.
