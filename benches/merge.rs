@@ -39,17 +39,23 @@ fn result_file(rank: u64, ranks: u64) -> Value {
     let values = |at: u64| {
         EVENTS.map(|(name, scope)| {
             let count = 1_000_000_000 + (rank * 7919 + at * 104_729) % 500_000_000;
-            json!({
+            let window = json!({"from": 1.8e9 + rank as f64 / 1e4, "to": 1.8e9 + 60.0, "seconds": 1.5});
+            let mut value = json!({
                 "name": name, "value": count, "unit": "", "status": "exact", "coverage": 1.0,
                 "kind": "counter", "scope": scope, "instance": null, "min": count / 200, "max": count / 50,
-            })
+            });
+            if scope == "socket" {
+                value["window"] = window;
+            }
+            value
         })
     };
     let region = |at: u64| {
         let mut path = vec![format!("phase {}", at / 5)];
         path.extend((!at.is_multiple_of(5)).then(|| format!("kernel {at}")));
         let total = 1.0 + ((rank * 31 + at) % 97) as f64 / 97.0;
-        let seconds = json!({"total": total, "min": total / 200.0, "max": total / 50.0});
+        let seconds =
+            json!({"total": total, "wall": total, "min": total / 200.0, "max": total / 50.0});
         json!({"path": path, "calls": 100, "threads": 1, "seconds": seconds, "values": values(at)})
     };
     json!({
