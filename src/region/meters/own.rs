@@ -69,7 +69,8 @@ impl Meter {
             releases: 0,
         };
         snapshot(&mut meter.set, &mut meter.last);
-        if read_counts(&meter.direct, &mut meter.lone, &total.live) {
+        let is_direct = meter.direct.as_ref().is_some_and(|direct| direct.totals(&total.live));
+        if is_direct || read_lone(&mut meter.lone, &total.live) {
             total.follow();
         } else {
             (meter.direct, meter.lone, meter.keeps_samples) = (None, None, width > 0);
@@ -79,8 +80,19 @@ impl Meter {
 
     #[inline(always)]
     pub(in crate::region) fn begin(&mut self, depth: usize) {
+        let counts = self.begin_counts.get(depth * self.width..);
+        if !self.direct.as_ref().zip(counts).is_some_and(|(direct, counts)| direct.totals(counts)) {
+            self.begin_by_call(depth);
+        }
+    }
+
+    // On x86 a frame's return is mispredicted after the system call. On arm64, inlining this costs
+    // the user-space path instructions.
+    #[cfg_attr(target_arch = "aarch64", inline(never))]
+    #[cfg_attr(not(target_arch = "aarch64"), inline(always))]
+    fn begin_by_call(&mut self, depth: usize) {
         match self.begin_counts.get(depth * self.width..) {
-            Some(counts) if read_counts(&self.direct, &mut self.lone, counts) => {}
+            Some(counts) if read_lone(&mut self.lone, counts) => {}
             _ => self.begin_in_general(depth),
         }
     }
@@ -104,7 +116,15 @@ impl Meter {
     /// Takes the snapshot that the next `book` ends at.
     #[inline(always)]
     pub(in crate::region) fn end(&mut self) {
-        if !read_counts(&self.direct, &mut self.lone, self.end_counts) {
+        if !self.direct.as_ref().is_some_and(|direct| direct.totals(self.end_counts)) {
+            self.end_by_call();
+        }
+    }
+
+    #[cfg_attr(target_arch = "aarch64", inline(never))]
+    #[cfg_attr(not(target_arch = "aarch64"), inline(always))]
+    fn end_by_call(&mut self) {
+        if !read_lone(&mut self.lone, self.end_counts) {
             self.end_in_general();
         }
     }
@@ -220,12 +240,9 @@ impl Meter {
     }
 }
 
-/// Stores the running totals by a short path, and tells whether that worked.
+/// Stores the running totals by one system call, and tells whether that worked.
 #[inline(always)]
-fn read_counts(direct: &Option<Direct>, lone: &mut Option<Lone>, counts: &[AtomicU64]) -> bool {
-    if let Some(direct) = direct {
-        return direct.totals(counts);
-    }
+fn read_lone(lone: &mut Option<Lone>, counts: &[AtomicU64]) -> bool {
     // No combinator: one that stays a call has its return mispredicted after the system call.
     let Some(lone) = lone else { return false };
     let Some(totals) = lone.totals() else { return false };
