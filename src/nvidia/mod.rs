@@ -6,6 +6,7 @@ mod numbering;
 pub(crate) mod nvml;
 #[allow(unsafe_code)]
 pub(crate) mod sys;
+mod turn;
 #[cfg(feature = "cli")]
 #[allow(dead_code, reason = "parts of it are for the tests, which include the module")]
 pub(crate) mod workload;
@@ -18,6 +19,7 @@ use crate::component::Device;
 use crate::{Error, ErrorKind, Host, Result};
 use driver::Driver;
 use nvml::Nvml;
+pub(crate) use turn::in_turn;
 
 pub(crate) const VENDOR: &str = "NVIDIA";
 
@@ -64,7 +66,8 @@ impl Nvidia {
     }
 
     pub(crate) fn nvml(&self) -> Result<&Arc<Nvml>> {
-        self.nvml.get_or_try_init(|| Ok(Box::new(Arc::new(Nvml::new(locate::nvml(&self.host)?)?))))
+        let start = || Ok(Box::new(Arc::new(Nvml::new(locate::nvml(&self.host)?)?)));
+        self.nvml.get().map_or_else(|| in_turn(|| self.nvml.get_or_try_init(start)), Ok)
     }
 
     /// The GPUs in CUDA's order, which is that of `:device=N`. There is at least one.

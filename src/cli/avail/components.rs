@@ -42,8 +42,7 @@ fn component_avail(arguments: Arguments) -> Result<ExitCode, Failure> {
             let wanted = components().filter(|(_, component)| is_wanted(*component));
             wanted.map(|(at, component)| (at, Report::of(component))).collect()
         };
-        // The GPUs' take turns: `cuInit` was seen to hang while other threads started and used
-        // NVIDIA's libraries.
+        // GPU libraries start one at a time, so their components share a thread.
         let gpus = meanwhile(threads, move || examine(&is_gpu));
         let others = meanwhile(threads, move || examine(&|component| !is_gpu(component)));
         let machine = Machine::detect();

@@ -9,7 +9,7 @@ use super::catalogue::{Catalogue, chip_named};
 use super::stations::Stations;
 use super::sys::{Cupti, Mode};
 use crate::host::threads::lock;
-use crate::nvidia::{Nvidia, locate};
+use crate::nvidia::{Nvidia, in_turn, locate};
 use crate::{Error, Result};
 
 pub(super) struct Backend {
@@ -31,11 +31,12 @@ impl Backend {
 
     /// CUPTI alone, which is enough to describe a chip.
     pub(super) fn cupti(&self) -> Result<&Arc<Cupti>> {
-        self.cupti.get_or_try_init(|| {
+        let start = || {
             let driver_version = self.nvidia.driver().ok().map(|driver| driver.version());
             let library = locate::cupti(&self.nvidia.host, driver_version)?;
             Ok(Box::new(Arc::new(Cupti::new(library, driver_version.is_some())?)))
-        })
+        };
+        self.cupti.get().map_or_else(|| in_turn(|| self.cupti.get_or_try_init(start)), Ok)
     }
 
     pub(super) fn loaded_cupti(&self) -> Option<&Cupti> {
@@ -49,7 +50,7 @@ impl Backend {
         driver.initialize()?;
         let stations = self.stations.get_or_try_init(|| {
             let (devices, cupti) = (driver.gpus()?.len(), self.cupti()?);
-            cupti.initialize().map_err(|error| match error.remedy() {
+            in_turn(|| cupti.initialize()).map_err(|error| match error.remedy() {
                 Some(_) => error,
                 None => error.with_remedy(format!(
                     "{} is of CUDA {} and the driver of {}; name a matching libcupti in PAPI_CUDA_CUPTI",

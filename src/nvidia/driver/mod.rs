@@ -101,7 +101,7 @@ impl Driver {
     }
 
     pub(crate) fn initialize(&self) -> Result<()> {
-        match (self.call.cuInit)(0) {
+        match super::in_turn(|| (self.call.cuInit)(0)) {
             CUDA_ERROR_NO_DEVICE => Err(super::no_device(self.path())),
             0 => Ok(()),
             code => {
@@ -121,7 +121,7 @@ impl Driver {
     /// At least one GPU. It fails until someone has initialized CUDA.
     pub(crate) fn gpus(&self) -> Result<Vec<Gpu>> {
         let mut count = 0;
-        self.check("count the GPUs", (self.call.cuDeviceGetCount)(&mut count))?;
+        self.check("count the GPUs", super::in_turn(|| (self.call.cuDeviceGetCount)(&mut count)))?;
         if count == 0 {
             return Err(super::no_device(self.path()));
         }
