@@ -23,8 +23,14 @@ static pthread_barrier_t meeting;
 static __thread int set = -1;
 static pid_t (*fork_by_front_end)(void) = fork;
 
-/* An interpreter must know of a fork. */
-void fork_with(pid_t (*chosen)(void)) { fork_by_front_end = chosen; }
+typedef void thread_work(void *);
+static void (*within_front_end)(thread_work *, void *);
+
+/* An interpreter must know of a fork, and of the threads that run meanwhile. */
+void fork_with(pid_t (*chosen)(void), void (*within)(thread_work *, void *)) {
+    fork_by_front_end = chosen;
+    within_front_end = within;
+}
 
 /* One write for each line, whatever the language, thread or process. */
 #define SAY(...) do { \
@@ -142,8 +148,13 @@ static void play_in_child(const char *block) {
 
 static atomic_bool is_forking;
 
-static void *play_while_forking(void *block) {
+static void play_without_pause(void *block) {
+    pthread_barrier_wait(&meeting);
     do play_block(block); while (is_forking);
+}
+
+static void *play_while_forking(void *block) {
+    within_front_end ? within_front_end(play_without_pause, block) : play_without_pause(block);
     return NULL;
 }
 
@@ -151,7 +162,9 @@ static void *play_while_forking(void *block) {
 static void fork_amid_threads(long children, const char *block) {
     pthread_t threads[3];
     is_forking = 1;
+    pthread_barrier_init(&meeting, NULL, 4);
     for (int at = 0; at < 3; at++) pthread_create(&threads[at], NULL, play_while_forking, (void *)block);
+    pthread_barrier_wait(&meeting);
     while (children--) play_in_child(block);
     is_forking = 0;
     for (int at = 0; at < 3; at++) pthread_join(threads[at], NULL);

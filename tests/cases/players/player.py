@@ -85,5 +85,9 @@ sys.unraisablehook = give_up
 # Each thread that waits for the interpreter wakes this often, and thousands of them may wait.
 sys.setswitchinterval(1)
 acts, fork = ctypes.CDLL(sys.argv[1]), ctypes.CFUNCTYPE(ctypes.c_int)(os.fork)
-acts.fork_with(fork)
+# Outside such a call, Python makes a thread's state anew for each callback. In 3.11 a child that is
+# forked at that moment hangs in os.fork.
+thread_work = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+within = ctypes.CFUNCTYPE(None, thread_work, ctypes.c_void_p)(lambda work, block: work(block))
+acts.fork_with(fork, within)
 acts.play(player)
