@@ -96,6 +96,16 @@ fn counters_held_by_another_profiler_are_an_error_until_it_lets_go() {
 
 #[test]
 #[ignore = "nvidia: needs NVIDIA's headers"]
+fn nsight_systems_in_the_process_is_named_as_the_cause() {
+    let machine = Machine::new();
+    let built = machine.set("under Nsight Systems", 1).builder(&[READ]).build();
+    let started = built.and_then(|mut set| set.start());
+    assert_refused(started, ErrorKind::Busy, &["Nsight Systems", "nvml events work"]);
+    assert_eq!(machine.started(&["GPU_POWER"]).stop().unwrap()[0].value(), Some(100.0));
+}
+
+#[test]
+#[ignore = "nvidia: needs NVIDIA's headers"]
 fn counters_taken_before_the_context_appears_are_an_error_and_not_a_zero() {
     let machine = Machine::new();
     let mut set = machine.started(&[READ]);

@@ -63,13 +63,13 @@ impl Backend {
             let (devices, cupti) = (driver.gpus()?.len(), self.cupti()?);
             cupti.note_sharing(driver, devices);
             with_init_lock(|| cupti.initialize()).map_err(|error| match error.remedy() {
-                Some(_) => error,
-                None => error.with_remedy(format!(
+                None if cupti.release() != driver.release() => error.with_remedy(format!(
                     "{} is of CUDA {} and the driver of {}; name a matching libcupti in PAPI_CUDA_CUPTI",
                     cupti.path().display(),
                     cupti.release(),
                     driver.release(),
                 )),
+                _ => error,
             })?;
             Ok::<_, Error>(Box::new(Sessions::of(&self.nvidia.host, cupti, driver, devices)))
         });

@@ -92,13 +92,7 @@ pub(super) fn start(
     if hooks.is_some() {
         return Err(Error::new(ErrorKind::Busy, "kernels are being traced already"));
     }
-    let listening = Dispatcher::of(cupti).listen(handle).map_err(|cause| {
-        if cause.kind() != ErrorKind::Busy {
-            return cause;
-        }
-        let why = "another profiler in this process, such as Nsight Systems or torch.profiler, has CUPTI, so hwcounters gives way";
-        Error::new(ErrorKind::Busy, why).with_source(cause)
-    })?;
+    let listening = Dispatcher::of(cupti).listen(handle)?;
     let recording = Recording::start(cupti, tracer)?;
     let timing = Arc::clone(&recording.timing);
     *hooks = Some((listening, recording));

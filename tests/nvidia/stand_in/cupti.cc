@@ -110,7 +110,9 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
 }
 }
 
-CALL(ProfilerInitialize, Profiler_Initialize) { return CUPTI_SUCCESS; }
+CALL(ProfilerInitialize, Profiler_Initialize) {
+    return setting("under Nsight Systems") ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
+}
 CALL(DeviceGetChipName, Device_GetChipName) {
     if (setting("GPU 1 is too old") && p->deviceIndex == 1) return CUPTI_ERROR_NOT_SUPPORTED;
     return p->pChipName = "GH100", CUPTI_SUCCESS;

@@ -238,10 +238,14 @@ impl Cupti {
                      `dcgmi profile --pause`",
                 )
             }
+            abi::CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED => Error::new(
+                ErrorKind::Busy,
+                "another profiler in this process, such as Nsight Systems or torch.profiler, has CUPTI, so hwcounters gives way",
+            )
+            .with_remedy("run without it; nvml events work beside it"),
             _ => {
                 let kind = match code {
                     abi::CUPTI_ERROR_NOT_SUPPORTED => ErrorKind::Unavailable,
-                    abi::CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED => ErrorKind::Busy,
                     _ => ErrorKind::System,
                 };
                 Error::new(kind, format!("{function} failed: {} (error {code})", self.describe(code)))
