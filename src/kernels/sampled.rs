@@ -210,10 +210,25 @@ impl Sampled {
     }
 
     fn unclaimed(&self) -> Option<String> {
-        let used = self.gpus.values().filter(|gpu| !gpu.busy.is_empty());
-        let of_work = used.flat_map(|gpu| &gpu.tracks).filter(|track| track.rule() == Rule::ByWork);
-        of_work.map(Track::unclaimed).any(|share| share > MUCH_UNCLAIMED).then(|| {
-            "much of what the GPU counted fell outside this program's kernels and copies, and is in no region; if other programs were using the GPU, the regions have some of theirs".to_owned()
+        let is_unclaimed = |(gpu, track): &(String, usize)| {
+            let (gpu, track) = (&self.gpus[gpu], &self.gpus[gpu].tracks[*track]);
+            !gpu.busy.is_empty()
+                && track.rule() == Rule::ByWork
+                && track.unclaimed() > MUCH_UNCLAIMED
+        };
+        let mut events = Vec::new();
+        for Sampling { set, tracks, .. } in &self.sets {
+            for (event, formula) in set.plan().events().zip(set.plan().formulas()) {
+                if formula.operands().iter().any(|at| is_unclaimed(&tracks[**at])) {
+                    events.push(event.name.as_str());
+                }
+            }
+        }
+        (!events.is_empty()).then(|| {
+            format!(
+                "much of {} fell outside this program's kernels and copies, and is in no region. Starting CUDA causes some; if other programs were using the GPU, the regions have some of theirs",
+                events.join(", ")
+            )
         })
     }
 }

@@ -71,6 +71,19 @@ fn work_for_another_threads_region_or_a_range_does_not_vanish() {
 
 #[test]
 #[ignore = "nvidia: needs NVIDIA's headers"]
+fn another_programs_traffic_is_in_no_region_and_its_event_is_named() {
+    let node = Node::with_gpus("0");
+    let other = "await=idle gpu=0 kernel=b,40000000 sleep=50 touch=done";
+    let mut other = node.program(other).spawn().unwrap();
+    let script = "gpu=0 push=a kernel=a,8000000 pop sleep=20 touch=idle await=done";
+    let file = node.stat("--markers -g GPU", script);
+    assert!(other.wait().unwrap().success());
+    assert_value(&file.region("a")["values"], READ, 8e6, "estimated");
+    assert_has(&file.notes(), &["much of GPU_MEM_READ_BYTES fell outside"]);
+}
+
+#[test]
+#[ignore = "nvidia: needs NVIDIA's headers"]
 fn named_counters_stay_exact_and_the_flags_and_the_variable_choose() {
     let node = Node::with_gpus("0");
     for (flags, variable, event, waits) in [
