@@ -94,7 +94,8 @@ pub(super) struct Reader {
 /// How far the records of one run can be trusted.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Completeness {
-    /// Whether any process recorded. If not, nothing is known.
+    /// Whether any process recorded a launch. If not, nothing is known: Nsight Systems starts CUDA
+    /// itself, and then takes our place in the program.
     pub(crate) is_traced: bool,
     pub(crate) lacks_work: bool,
     pub(crate) notes: Vec<String>,
@@ -179,7 +180,8 @@ impl Reader {
         });
         let notes = std::mem::take(&mut self.notes).into_iter().chain(losses);
         let notes = notes.chain(is_cut.then(|| cut.to_owned())).collect();
-        Completeness { is_traced: sources.values().any(|it| it.batches > 0), lacks_work, notes }
+        let is_traced = sources.values().any(|source| source.batches > 0 && source.has_work);
+        Completeness { is_traced, lacks_work, notes }
     }
 }
 

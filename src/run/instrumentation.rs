@@ -235,8 +235,12 @@ impl Instrumentation {
     /// Why there are no regions, as far as can be told.
     pub(super) fn explain_no_regions(&self, program: &OsStr) -> String {
         self.real_papi.explain(program).unwrap_or_else(|| {
-            "the command left no regions: it has none, or ended before the first was finished"
-                .into()
+            let takes_markers = self.variables.iter().any(|(name, _)| *name == variables::MARKERS);
+            let or_taken = ", or a profiler such as Nsight Systems took its NVTX ranges";
+            format!(
+                "the command left no regions: it has none, or ended before the first was finished{}",
+                if takes_markers { or_taken } else { "" }
+            )
         })
     }
 }

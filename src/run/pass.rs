@@ -347,7 +347,7 @@ impl Runner<'_> {
         }
         if !lacking.is_empty() {
             self.observer.note(format!(
-                "there is no total of {}, which the program itself counts: it did not use the GPU, or was killed",
+                "there is no total of {}, which the program itself counts: it did not use the GPU, was killed, or is under another profiler",
                 lacking.join(", ")
             ));
         }

@@ -157,7 +157,11 @@ fn another_profiler_or_a_kill_never_loses_kernels_unsaid() {
     assert_has(&node.stat("--kernels", graphs).notes(), &["3 of the launches are missing"]);
     let file = node.stat("--kernels", "subscribe gpu=0 kernel=a,0");
     assert_has(&file.notes(), &["kernels are not traced", "hwcounters gives way"]);
-    assert_has(&node.stat("--kernels", "sleep=1").notes(), &["no kernel was traced"]);
+    // Nsight Systems starts CUDA in a process of its own, which launches nothing.
+    for script in ["sleep=1", "gpu=0"] {
+        let notes = node.stat("--kernels --markers", script).notes();
+        assert_has(&notes, &["no kernel was traced", "took our place", "took its NVTX ranges"]);
+    }
 
     let killed =
         node.stat_command("--json -o - --kernels", "gpu=0 kernel=a,0,1000 kill").output().unwrap();

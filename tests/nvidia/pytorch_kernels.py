@@ -1,6 +1,6 @@
 """Kernels and regions that do not wait, beside torch.profiler and ncu.
 
-pytorch_kernels.py [CHECK...] needs an idle GPU, PyTorch, nvcc, ncu and counters-stat. It prints
+pytorch_kernels.py [CHECK...] needs an idle GPU, PyTorch, nvcc, ncu, nsys and counters-stat. It prints
 each figure, and fails if one misses its target. Results are left in $KEEP, if that is set.
 """
 
@@ -8,6 +8,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,12 +22,14 @@ GIB = 1 << 30
 READ, WRITE, INSTRUCTIONS = "GPU_MEM_READ_BYTES", "GPU_MEM_WRITE_BYTES", "sm__inst_executed.sum"
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 TRAINING = [sys.executable, PROGRAMS / "training.py"]
+# Their warps poll barriers or each other's results, so no two runs execute the same instructions.
+POLLING = re.compile("nvjet|cudnn|DeviceRadixSortOnesweep|DeviceScanKernel")
 missed = []
 
 
 def run(command, **variables):
     environment = os.environ | variables
-    limit = ["timeout", "-k", "1", os.getenv("RUN_LIMIT", "90")]
+    limit = ["timeout", "-k", "1", os.getenv("RUN_LIMIT", "120")]
     done = subprocess.run(limit + command, check=False, capture_output=True, text=True, env=environment)
     print("".join(f"    | {line[:300]}\n" for line in done.stderr.splitlines()[-8:]), end="")
     assert done.returncode == 0, f"{command} ended with {done.returncode}: {done.stdout[-500:]}"
@@ -140,25 +143,32 @@ def regions():
 
 def counters():
     flags = f"--kernel-region step -e {READ},{WRITE},{INSTRUCTIONS} --dispatches counted.csv"
-    _, printed = stat("counted", flags, [*TRAINING, "train", "3"])
+    _, printed = stat("counted", flags, [*TRAINING, "train", "2"])
     ours = json.loads(printed)["plain"]
     with open("counted.csv") as file:
         counted = [int(row[INSTRUCTIONS]) for row in csv.DictReader(file)]
-    del counted[len(counted) // 3 :]
-    print(f"        {len(counted)} launches in {ours:.3f} s")
     metrics = f"dram__bytes_read.sum,dram__bytes_write.sum,{INSTRUCTIONS}"
     ncu = f"ncu --clock-control none --profile-from-start off --csv --log-file ncu.csv --metrics {metrics}"
-    rival = json.loads(run([*ncu.split(), *TRAINING, "train", "1"]))["plain"]
+    rival = json.loads(run([*ncu.split(), *TRAINING, "train", "2"]))["plain"]
     table = "".join(line for line in Path("ncu.csv").read_text().splitlines(True) if line.startswith('"'))
     rows = [row for row in csv.DictReader(io.StringIO(table)) if row["Metric Name"] == INSTRUCTIONS]
     theirs = [int(row["Metric Value"].replace(",", "")) for row in rows]
-    expect(rival >= 20 * ours, f"ncu takes {rival:.1f} s, {rival / ours:.1f} times as long")
-    triples = zip(counted, theirs, rows, strict=True)
-    unequal = [(abs(a / b - 1), row["Kernel Name"][:40]) for a, b, row in triples if a != b]
-    kinds = sorted({name for _, name in unequal})
-    # Some of cuBLAS's kernels differ a little from one run to the next.
-    worst, _ = max(unequal, default=(0, ""))
-    expect(worst < 1e-3, f"{len(unequal)} of {len(theirs)} instruction counts differ, at most by {worst:.1e}: {kinds}")
+    expect(rival >= 20 * ours, f"a step takes {ours:.3f} s, and {rival:.1f} s under ncu: {rival / ours:.1f} times")
+
+    def errors(some, others, polling):
+        triples = zip(some, others, rows[: len(some)], strict=True)
+        return [abs(a / b - 1) for a, b, row in triples if bool(POLLING.search(row["Kernel Name"])) == polling]
+
+    def told(errors):
+        return f"{sum(map(bool, errors))} of {len(errors)} differ, at most by {max(errors):.2%}"
+
+    steady, polling = errors(counted, theirs, False), errors(counted, theirs, True)
+    expect(not any(steady), f"instruction counts against ncu's: {told(steady)}")
+    step = len(theirs) // 2
+    own = errors(theirs[:step], theirs[step:], True)
+    expect(max(polling) < 0.03, f"of kernels that poll: {told(polling)}; between ncu's own steps {told(own)}")
+    share = sum(counted) / sum(theirs)
+    expect(abs(share - 1) < 1e-4, f"in all, {share:.6f} of ncu's instructions")
 
 
 def times():
@@ -177,8 +187,35 @@ def times():
     expect(is_whole or "torch.profiler" in str(result["notes"]), "we keep every kernel, or say that we gave way")
 
 
+def nsight():
+    """Nsight Systems takes CUPTI and NVTX, whether it is around the launcher or inside it."""
+    nsys = shutil.which("nsys") or next(Path("/opt/nvidia").glob("nsight-*/*/host/target-linux-x64/nsys"))
+    nsys = [nsys, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-f", "true", "-o", "nsight"]
+    program = ["./known", "rank", "0"]
+    for flags, told in (f"--kernels -e {READ}", "took our place"), ("--markers -g GPU", "took its NVTX"):
+        result, _ = stat("nsight", flags, nsys + program)
+        expect(told in str(result["notes"]) and not result.get("kernels"), f"{flags} says that it gave way")
+    run([*nsys, "counters-stat", "-o", "nsight.json", "-e", READ, "--", *program])
+    share = value(json.loads(Path("nsight.json").read_text()), READ, "totals") / 100 / GIB
+    expect(abs(share - 1) < 0.005, f"under Nsight Systems the whole device reads {share:.4f} of the bytes")
+
+
+def loader():
+    """Forked workers inherit the tracer, and must neither hang nor add to the counts."""
+    command = [*TRAINING, "loaded", "3"]
+    losses = run(command)
+    for name, flags in ("loaded", "-e GPU_ENERGY --trace loaded.trace"), ("loaded-exact", "-g GPU"):
+        result, printed = stat(name, f"--kernels --markers {flags}", command)
+        expect(printed == losses and not result.get("lost"), f"{flags}: the losses are those of a plain run")
+        calls = [row["calls"] for row in result["kernels"] if "GeluBackward" in row["name"]]
+        steps = [row["calls"] for row in result["regions"] if row["gpu_seconds"]]
+        expect(calls == [30] and steps == [30, 30], f"of 30 steps, the kernels have {calls} and the regions {steps}")
+        run(["counters-report", f"{name}.json", "--html", f"{name}.html"])
+        expect("GeluBackward" in Path(f"{name}.html").read_text(), "the page has the kernels")
+
+
 def main():
-    every = [answers, selected, launches, ranks, reset, no_launcher, regions, counters, times]
+    every = [answers, selected, launches, ranks, reset, no_launcher, regions, counters, times, nsight, loader]
     checks = [globals()[name] for name in sys.argv[1:]] or every
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(os.getenv("KEEP", folder))

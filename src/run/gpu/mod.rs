@@ -137,7 +137,7 @@ impl GpuRun {
             document.lost |= completeness.lacks_work;
             if !completeness.is_traced && completeness.notes.is_empty() {
                 observer.note(
-                    "no kernel was traced: the command did not start a GPU's runtime".to_owned(),
+                    "no kernel was traced: the command launched none, or a profiler inside it, such as Nsight Systems, took our place".to_owned(),
                 );
             }
             completeness.notes.into_iter().for_each(|note| observer.note(note));

@@ -13,6 +13,7 @@ from torch import nn
 from torch.cuda import nvtx
 from torch.nn import functional
 from torch.profiler import ProfilerActivity, profile
+from torch.utils.data import DataLoader, TensorDataset
 
 LAYERS, WIDTH, HEADS, WORDS, BATCH, LENGTH = 12, 768, 12, 50304, 8, 1024
 
@@ -78,6 +79,25 @@ def train(steps, rival=""):
         with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]):
             times["torch.profiler"] = median()
     return times
+
+
+def loaded(epochs):
+    """Each epoch forks two loader workers, after CUDA has started."""
+    torch.manual_seed(0)
+    data = TensorDataset(torch.randn(10 * 256, 4096), torch.randint(10, (10 * 256,)))
+    model = nn.Sequential(nn.Linear(4096, 8192), nn.GELU(), nn.Linear(8192, 10)).cuda()
+    optimizer, losses = torch.optim.AdamW(model.parameters()), []
+    for _ in range(int(epochs)):
+        for inputs, labels in DataLoader(data, 256, shuffle=True, num_workers=2, pin_memory=True):
+            with nvtx.range("step"):
+                scores = model(inputs.cuda(non_blocking=True))
+                loss = functional.cross_entropy(scores, labels.cuda(non_blocking=True))
+                with nvtx.range("backward"):
+                    loss.backward()
+                optimizer.step()
+                optimizer.zero_grad()
+            losses.append(loss.item())
+    return losses
 
 
 def mixed(folder, processes, rival=""):
