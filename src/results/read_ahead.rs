@@ -1,4 +1,4 @@
-//! Reading files on all cores, while one thread takes them in order.
+//! Reading files, or merging regions, on all cores while one thread takes them in order.
 
 use std::sync::mpsc::sync_channel;
 

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Add;
+use std::sync::Mutex;
 
 use super::roster::Roster;
 use super::section::{Merged, Section};
 use super::series::Instances;
 use super::threads::Threads;
 use crate::event::measure::Number;
-use crate::results::{Region, Seconds, Value};
+use crate::host::threads::lock;
+use crate::results::{Region, Seconds, Value, read_ahead};
 
 #[derive(Default)]
 pub(super) struct Tree {
@@ -76,15 +78,29 @@ impl Tree {
         lower_bounds: &mut BTreeSet<String>,
     ) -> Vec<Region> {
         drop(self.by_parent_and_name);
-        let mut regions = Vec::with_capacity(self.nodes.len());
+        let mut ordered = Vec::with_capacity(self.nodes.len());
         let mut nodes = Vec::from_iter(self.nodes.into_iter().map(Some));
         let mut pending: Vec<usize> = self.roots.into_iter().rev().collect();
         while let Some(node) = pending.pop().and_then(|at| nodes[at].take()) {
             pending.extend(node.children.iter().rev());
             if !node.path.is_empty() {
-                regions.push(node.finish(roster, lower_bounds));
+                ordered.push(Mutex::new(Some(node)));
             }
         }
+        let finish = |node: &Mutex<Option<Box<Node>>>| {
+            let mut lower_bounds = BTreeSet::new();
+            (lock(node).take().map(|node| node.finish(roster, &mut lower_bounds)), lower_bounds)
+        };
+        let mut regions = Vec::with_capacity(ordered.len());
+        read_ahead::in_order(
+            &ordered,
+            |_| true,
+            finish,
+            |_, (region, events)| {
+                regions.extend(region);
+                lower_bounds.extend(events);
+            },
+        );
         regions
     }
 }
