@@ -212,6 +212,9 @@ def loader():
         expect(calls == [30] and steps == [30, 30], f"of 30 steps, the kernels have {calls} and the regions {steps}")
         run(["counters-report", f"{name}.json", "--html", f"{name}.html"])
         expect("GeluBackward" in Path(f"{name}.html").read_text(), "the page has the kernels")
+    events = json.loads(Path("loaded.trace").read_text())["traceEvents"]
+    tracks = {event["tid"] for event in events if event.get("cat") == "kernel"}
+    expect(len(tracks) == 1, f"two threads launch on one stream, which has {len(tracks)} track(s)")
 
 
 def main():

@@ -297,7 +297,7 @@ impl<'a> GpuPlanner<'a> {
         let tracing = Registry::global().component(&component)?.kernel_tracing();
         let mut runs = tracing.map_or(Ok(Vec::new()), |tracing| tracing.passes(&natives))?;
         let slow = |counters: &[usize]| counters.iter().any(|at| natives[*at].info.slow);
-        pass.notes.push("counting each kernel runs them one at a time, so the command takes longer; kernels' own times and rates hold".to_owned());
+        pass.notes.push("counting each kernel runs them one at a time, so the command takes longer; kernels' own times hold, and the rates of their counts are by those times".to_owned());
         if runs.iter().any(|run| slow(&run.counters)) {
             pass.notes.push(
                 "some counters patch each kernel, which makes their pass far slower".to_owned(),

@@ -1,6 +1,7 @@
 //! Drawing kernels and copies in a trace: a track for each stream, and an arrow from each launch.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
 
 use serde_json::json;
 
@@ -13,11 +14,38 @@ use crate::trace::{Event, Trace};
 const FIRST_TRACK: u32 = 1 << 24;
 /// A graph's branches run side by side on one stream, and a track cannot show that.
 const MOST_LANES: usize = 16;
+/// Each launching thread has a buffer of its own, so a stream's records come out of order by as
+/// long as one flush is from the next. This is ten times that.
+const REMEMBERED_NS: u64 = 1_000_000_000;
+
+/// One track of a stream.
+#[derive(Default)]
+struct Lane {
+    id: u32,
+    /// The ends of its recent work, by their starts.
+    busy: BTreeMap<u64, u64>,
+    forgotten_until: u64,
+}
+
+impl Lane {
+    fn is_free(&self, span: &Range<u64>) -> bool {
+        let before = self.busy.range(..span.end).next_back();
+        before.map_or(self.forgotten_until, |(_, end)| *end) <= span.start
+    }
+
+    fn occupy(&mut self, span: &Range<u64>) {
+        self.busy.entry(span.start).and_modify(|end| *end = span.end.max(*end)).or_insert(span.end);
+        let horizon = span.start.saturating_sub(REMEMBERED_NS);
+        while let Some(oldest) = self.busy.first_entry().filter(|it| *it.get() < horizon) {
+            self.forgotten_until = oldest.remove();
+        }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Tracks {
-    /// By process, GPU and stream: each lane's id, and the end of its last work.
-    lanes: HashMap<(u32, usize, u64), Vec<(u32, u64)>>,
+    /// By process, GPU and stream.
+    lanes: HashMap<(u32, usize, u64), Vec<Lane>>,
     tracks: u32,
     launches: u64,
     /// By process, GPU and stream: the last launch's thread and time, and the id of its arrows.
@@ -53,17 +81,17 @@ impl Tracks {
             return trace.add(&Event { cat: Some("call"), ..slice(launch.thread) });
         }
         let lanes = self.lanes.entry((pid, work.gpu, *stream)).or_default();
-        let free = lanes.iter().position(|(_, end)| *end <= span.start);
+        let free = lanes.iter().position(|lane| lane.is_free(span));
         let lane = free.unwrap_or(lanes.len().min(MOST_LANES - 1));
         if lane == lanes.len() {
             self.tracks += 1;
-            lanes.push((FIRST_TRACK + self.tracks, 0));
+            lanes.push(Lane { id: FIRST_TRACK + self.tracks, ..Lane::default() });
             let further = if lane > 0 { format!(" ({})", lane + 1) } else { String::new() };
             let label = json!({ "name": format!("GPU {} stream {stream}{further}", work.gpu) });
-            trace.add(&event("M", "thread_name", lanes[lane].0, shift).with_args(label));
+            trace.add(&event("M", "thread_name", lanes[lane].id, shift).with_args(label));
         }
-        let (track, region) = (lanes[lane].0, names.region_of(work));
-        lanes[lane].1 = span.end;
+        let (track, region) = (lanes[lane].id, names.region_of(work));
+        lanes[lane].occupy(span);
         let (category, mut args) = match kind {
             ActivityKind::Copy => ("copy", json!({ "bytes": bytes })),
             ActivityKind::GraphKernel => ("kernel", json!({ "graph": true })),
@@ -90,5 +118,26 @@ impl Tracks {
         }
         let (cat, flow_in) = (Some(category), bind_id.is_some());
         trace.add(&Event { cat, bind_id, flow_in, ..slice(track).with_args(args) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_record_fits_a_gap_in_its_lane_but_no_work_and_no_forgotten_time() {
+        let mut lane = Lane::default();
+        [10..20, 40..50].iter().for_each(|span| lane.occupy(span));
+        let spans = [0..10, 20..40, 50..60, 15..25, 30..45, 42..43, 5..55];
+        assert_eq!(
+            spans.map(|it| lane.is_free(&it)),
+            [true, true, true, false, false, false, false]
+        );
+        lane.occupy(&(2 * REMEMBERED_NS..3 * REMEMBERED_NS));
+        assert_eq!(
+            (lane.busy.len(), lane.is_free(&(42..43)), lane.is_free(&(50..60))),
+            (1, false, true)
+        );
     }
 }
