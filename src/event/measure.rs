@@ -35,6 +35,14 @@ pub(crate) enum Number {
 }
 
 impl Number {
+    /// Whole numbers are compared exactly.
+    pub(crate) fn compare(&self, other: &Self) -> std::cmp::Ordering {
+        match (self, other) {
+            (Self::Whole(a), Self::Whole(b)) => a.cmp(b),
+            _ => self.to_f64().total_cmp(&other.to_f64()),
+        }
+    }
+
     pub(crate) fn to_f64(self) -> f64 {
         match self {
             Self::Whole(count) => count as f64,

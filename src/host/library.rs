@@ -6,8 +6,10 @@ pub(crate) use super::sys::Library;
 use super::{Host, natural_order, sys};
 use crate::{Error, Result};
 
-/// Toolkits keep copies of the driver's libraries in these, which link but cannot run.
-const DECOY_FOLDERS: [&str; 2] = ["stubs", "compat"];
+/// Toolkits keep copies of the driver's libraries here, which link but cannot run.
+const STUBS: &str = "stubs";
+/// These copies run only on some older drivers. On the loader's path they are the program's choice.
+const FORWARD_COMPATIBILITY: &str = "compat";
 
 /// One step of a [`Search`].
 #[derive(Clone, Copy, Debug)]
@@ -168,7 +170,9 @@ impl Search<'_> {
                 .iter()
                 .flat_map(move |sub| newest_first(&format!("{}/{sub}", escaped(&root))))
         });
-        let folders: Vec<_> = folders.filter(|folder| !is_decoy(folder)).collect();
+        let folders: Vec<_> = folders
+            .filter(|it| !it.ends_with(STUBS) && !it.ends_with(FORWARD_COMPATIBILITY))
+            .collect();
         folders.iter().flat_map(|folder| self.files_in(folder)).collect()
     }
 
@@ -176,7 +180,7 @@ impl Search<'_> {
         let path = host.var_os("LD_LIBRARY_PATH").unwrap_or_default();
         let (decoys, folders): (Vec<_>, Vec<_>) = std::env::split_paths(&path)
             .filter(|folder| !folder.as_os_str().is_empty())
-            .partition(|folder| is_decoy(folder));
+            .partition(|folder| folder.ends_with(STUBS));
         let mut files: Vec<_> = folders.iter().flat_map(|folder| self.files_in(folder)).collect();
         for name in self.names.iter().filter(|_| host.is_system()) {
             if decoys.iter().any(|folder| folder.join(name).exists()) {
@@ -197,8 +201,10 @@ impl Search<'_> {
             .inspect_err(|cause| debug!("dlopen {}: {cause}", file.display()))
             .map_err(|cause| cause.to_string())?;
         let path = library.path();
-        if path.parent().and_then(Path::file_name).is_some_and(|folder| folder == "stubs") {
-            return Err(format!("{} is a stub", path.display()));
+        if path.parent().is_some_and(|folder| folder.ends_with(STUBS)) {
+            let refusal = format!("{} is a stub", path.display());
+            library.close();
+            return Err(refusal);
         }
         Ok(library)
     }
@@ -212,10 +218,6 @@ pub(crate) fn already_loaded(names: &[&str]) -> Option<Library> {
 /// The file that a variable names, which the caller knows to be set.
 pub(crate) fn load_named_by(host: &Host, variable: &str) -> Result<Library> {
     Search { names: &[], places: &[Place::NamedBy(variable)], global: false }.load(host)
-}
-
-fn is_decoy(folder: &Path) -> bool {
-    folder.file_name().is_some_and(|name| DECOY_FOLDERS.iter().any(|decoy| name == *decoy))
 }
 
 fn escaped(path: &Path) -> String {
@@ -276,5 +278,15 @@ mod tests {
         assert!(search.load(&Host::system()).unwrap().path().ends_with("libc.so.6"));
         let named = Host::system().with_var("MY_LIBC", "/nowhere/libc.so");
         assert!(search.load(&named).unwrap_err().message().contains("MY_LIBC"));
+    }
+
+    #[test]
+    fn a_forward_compatible_driver_is_taken_only_from_the_loaders_path() {
+        let root = crate::testing::tree(&[("kit/compat/libvendor.so.1", "")]);
+        let (search, folder) =
+            (Search { names: NAMES, places: &[], global: false }, root.path().join("kit/compat"));
+        let host = Host::at(root.path()).with_var("LD_LIBRARY_PATH", &folder);
+        assert_eq!(search.on_loader_path(&host), [folder.join("libvendor.so.1")]);
+        assert!(search.files_under(&format!("{}/kit", root.path().display()), &["*"]).is_empty());
     }
 }

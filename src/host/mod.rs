@@ -27,7 +27,7 @@ const MAX_CPU: u32 = 65_535;
 
 /// Where components look for files, variables and libraries.
 ///
-/// Programs use [`Host::system`]. Tests can describe another machine with [`Host::at`].
+/// The library uses [`Host::system`]. Tests can describe another machine with [`Host::at`].
 #[derive(Clone, Debug)]
 pub struct Host {
     root: Option<PathBuf>,
@@ -93,8 +93,9 @@ impl Host {
     /// A small text file, trimmed.
     pub(crate) fn read(&self, path: impl AsRef<Path>) -> std::io::Result<String> {
         let path = self.path(path);
-        let text = io_accounting::as_ours(|| std::fs::read_to_string(&path));
-        let text = text.map(|text| text.trim().to_owned());
+        let text = io_accounting::as_ours(|| std::fs::read(&path));
+        // Names and paths in `/proc` are any bytes.
+        let text = text.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned());
         match &text {
             Ok(text) => debug!("read {}: {text:.200}", path.display()),
             Err(cause) => debug!("read {}: {cause}", path.display()),
@@ -154,6 +155,19 @@ pub(crate) fn parse_cpu_list(text: &str) -> Option<Vec<u32>> {
     Some(cpus)
 }
 
+/// Ascending numbers as the kernel writes those of CPUs: `0` and `4-7`.
+pub(crate) fn ranges(sorted: &[u32]) -> impl Iterator<Item = String> {
+    sorted.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    })
+}
+
+/// This clock runs while the machine is suspended.
+pub(crate) fn since_boot() -> std::time::Duration {
+    nix::time::ClockId::CLOCK_BOOTTIME.now().map(Into::into).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -182,5 +196,12 @@ mod tests {
             let cpus: Vec<_> = ranges.iter().flat_map(|&(at, more)| at..=at + more).collect();
             prop_assert_eq!(parse_cpu_list(&text.join(",")), Some(cpus));
         }
+    }
+
+    #[test]
+    fn a_byte_that_is_no_text_spoils_only_itself() {
+        let root = crate::testing::tree(&[]);
+        std::fs::write(root.path().join("maps"), b"/l\xe9.so\n/libpython.so\n").unwrap();
+        assert!(Host::at(root.path()).read("/maps").unwrap().ends_with("/libpython.so"));
     }
 }

@@ -52,14 +52,26 @@ pub(crate) fn has_forked_without_exec(host: &Host) -> Option<bool> {
     Some(ProcessStat::read(host, "self")?.is_fork())
 }
 
+/// Of the calling thread.
+pub(crate) fn status_field(host: &Host, name: &str) -> Option<String> {
+    let status = host.read("/proc/thread-self/status").ok()?;
+    let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+    Some(value.trim().to_owned())
+}
+
+/// The kernel takes these numbers, so they come from the real `/proc`.
+pub(crate) fn threads_of<T: std::str::FromStr>(process: impl std::fmt::Display) -> Vec<T> {
+    let names = Host::system().entries(format!("/proc/{process}/task"));
+    names.iter().filter_map(|tid| tid.parse().ok()).collect()
+}
+
 pub(crate) const CAP_SYS_ADMIN: u32 = 21;
 const CAP_PERFMON: u32 = 38;
 
 /// Capabilities held in a user namespace, as in a rootless container, count for nothing.
 pub(crate) fn has_capability(host: &Host, capability: u32) -> bool {
-    let status = host.read("/proc/thread-self/status").unwrap_or_default();
-    let held = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
-    let held = held.and_then(|hex| u64::from_str_radix(hex.trim(), 16).ok()).unwrap_or(0);
+    let held = status_field(host, "CapEff");
+    let held = held.and_then(|hex| u64::from_str_radix(&hex, 16).ok()).unwrap_or(0);
     held & (1 << capability) != 0
         && host.read("/proc/self/uid_map").map_or(true, |map| map.ends_with("4294967295"))
 }

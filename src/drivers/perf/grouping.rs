@@ -212,9 +212,7 @@ impl<'a> Grouping<'a> {
     fn pid_cpus(&self) -> Result<Vec<PidCpu>> {
         let task = |pid| PidCpu { pid, cpu: -1 };
         let threads_of = |process: &str| {
-            // The kernel takes these numbers, so they come from the real /proc.
-            let tids = Host::system().entries(format!("/proc/{process}/task"));
-            tids.iter().filter_map(|tid| tid.parse().ok()).map(task).collect()
+            crate::host::process::threads_of(process).into_iter().map(task).collect()
         };
         let on_cpus = |wanted: &dyn Fn(u32) -> bool| {
             let cpus = self.host.online_cpus()?.into_iter().filter(|cpu| wanted(*cpu));

@@ -123,6 +123,9 @@ impl Pmu {
             let scale = text.parse().ok().filter(|scale: &f64| scale.is_finite() && *scale > 0.0);
             encoded.scale = Some(scale.ok_or_else(|| self.damaged("scale", &text))?);
         }
+        if let Some(alias) = encoded.alias.as_ref().filter(|_| definition.is_empty()) {
+            return Err(self.damaged("event", alias));
+        }
         if encoded.alias.is_none() && given.is_empty() {
             return Err(Error::invalid("no event is given between the slashes"));
         }
@@ -221,6 +224,7 @@ mod tests {
             ("events/loads.scale", "6.103515625e-5"),
             ("events/loads.unit", "MiB"),
             ("events/needy", "event=1,umask=?"),
+            ("events/blank", ""),
         ]
         .map(|(file, text)| (format!("sys/bus/event_source/devices/cpu/{file}"), text));
         let root = crate::testing::tree(&files.each_ref().map(|(file, text)| (&**file, *text)));
@@ -274,5 +278,10 @@ mod tests {
                 prop_assert_eq!(field.insert(value, &mut [0; 4]), fits);
             }
         }
+    }
+
+    #[test]
+    fn an_alias_with_no_definition_is_not_event_zero() {
+        assert!(encode("blank").is_err_and(|error| error.message().contains("unreadable event")));
     }
 }

@@ -9,6 +9,7 @@ use once_cell::race::OnceBool;
 use super::encoding::{Counters, Encoding, Modes};
 use super::group::PidCpu;
 use super::pmu::Pmu;
+use crate::host::process::status_field;
 use crate::host::process::{CAP_SYS_ADMIN, has_capability, is_perfmon_capable};
 use crate::{Error, ErrorKind, Host};
 
@@ -113,10 +114,4 @@ fn seccomp_denial() -> Error {
     .with_remedy(
         "start the container with `--cap-add PERFMON`, or a seccomp profile that allows the call",
     )
-}
-
-fn status_field(host: &Host, name: &str) -> Option<String> {
-    let status = host.read("/proc/thread-self/status").ok()?;
-    let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
-    Some(value.trim().to_owned())
 }

@@ -4,10 +4,9 @@ use std::fs::File;
 use std::io;
 use std::time::Duration;
 
-use nix::time::ClockId;
-
 use super::zones::Zone;
 use crate::host::descriptor::PrivateFile;
+use crate::host::since_boot;
 use crate::{Error, ErrorKind, Host, Result};
 
 /// More than any zone draws. It tells how soon a counter can wrap, and which steps are absurd.
@@ -49,7 +48,7 @@ impl EnergyCounter {
         }
         };
         let file = File::open(host.path(&energy)).and_then(PrivateFile::new).map_err(unreadable)?;
-        let last = (reading(&file).map_err(unreadable)?, now());
+        let last = (reading(&file).map_err(unreadable)?, since_boot());
         let max = host.value(&range).filter(|max| *max > 0).ok_or_else(|| {
             Error::unavailable(format!("{range} gives no range, so wraps cannot be undone"))
         })?;
@@ -65,7 +64,7 @@ impl EnergyCounter {
     pub(super) fn update(&mut self) -> Option<Total> {
         let reading =
             reading(&self.file).ok().filter(|reading| *reading <= self.accumulator.max)?;
-        Some(self.accumulator.advance(reading, now()))
+        Some(self.accumulator.advance(reading, since_boot()))
     }
 }
 
@@ -74,11 +73,6 @@ fn reading(file: &PrivateFile) -> io::Result<u64> {
     let length = file.read_at(&mut text, 0)?;
     let number = str::from_utf8(&text[..length]).ok().and_then(|text| text.trim().parse().ok());
     number.ok_or_else(|| io::ErrorKind::InvalidData.into())
-}
-
-/// This clock runs while the machine is suspended.
-fn now() -> Duration {
-    ClockId::CLOCK_BOOTTIME.now().map(Duration::from).unwrap_or_default()
 }
 
 impl Accumulator {

@@ -80,8 +80,10 @@ pub struct Reader {
 #[repr(C)]
 pub struct Entry {
     bits: AtomicU64,
-    /// What resets and earlier publications have taken from a total.
+    /// What earlier publications have taken from a total.
     carried: AtomicU64,
+    /// `bits` at the last reset. They stay, so that a total never depends on two words that change.
+    reset_at: AtomicU64,
     state: AtomicU32,
     reads_under_way: AtomicU32,
     /// The process that first published it; 0 until then.
@@ -95,7 +97,7 @@ pub struct Entry {
 
 impl Value {
     /// As a float.
-    pub fn to_f64(self) -> f64 {
+    pub(crate) fn to_f64(self) -> f64 {
         match self {
             Self::Whole(value) => value as f64,
             Self::Real(value) => value,
@@ -154,12 +156,13 @@ impl Form {
 
 impl Entry {
     pub(super) fn new(name: &str) -> Self {
-        let (bits, carried, state, reads_under_way, publisher) = Default::default();
+        let (bits, carried, reset_at, state, reads_under_way, publisher) = Default::default();
         let (reader, members, description, unit) = Default::default();
         let name = Text::new(name);
         Self {
             bits,
             carried,
+            reset_at,
             state,
             reads_under_way,
             publisher,
@@ -233,12 +236,12 @@ impl Entry {
     /// Replaces the value that the entry holds.
     #[inline]
     pub fn set(&self, value: Value) {
-        self.bits.store(value.to_bits(), Relaxed);
+        self.bits.store(value.to_bits().wrapping_add(self.reset_at.load(Relaxed)), Relaxed);
     }
 
     /// Sets the whole number that the entry holds to 0. Its total goes on from where it was.
     pub fn reset(&self) {
-        self.carried.fetch_add(self.bits.swap(0, Relaxed), Relaxed);
+        self.reset_at.store(self.bits.load(Relaxed), Release);
     }
 
     /// `goes_on` asks that the total continue that of an earlier publication.
@@ -252,6 +255,7 @@ impl Entry {
         self.members.clear();
         if self.publisher.load(Relaxed) != 0 {
             self.bits.store(0, Relaxed);
+            self.reset_at.store(0, Relaxed);
         }
         // The variable of a library that starts again may have been cleared, or not.
         let first = || reader.and_then(|it| it.ask(Request::Read)).unwrap_or(0);
@@ -290,14 +294,17 @@ impl Entry {
 
     /// What a single counter stands at.
     pub(crate) fn value(&self) -> Option<Value> {
-        self.ask(Request::Read)
+        let reset_at = self.reset_at.load(Acquire);
+        Some(self.ask(Request::Read)?.minus(self.form().value(reset_at)))
     }
 
     /// The same, with what has been taken from it.
     pub(crate) fn total(&self) -> Option<Value> {
-        let (value, form) = (self.value()?, self.form());
-        let carried = if form.contains(Form::INSTANT) { 0 } else { self.carried.load(Relaxed) };
-        Some(value.plus(form.value(carried)))
+        let form = self.form();
+        if form.contains(Form::INSTANT) {
+            return self.value();
+        }
+        Some(self.ask(Request::Read)?.plus(form.value(self.carried.load(Relaxed))))
     }
 
     pub(crate) fn restart(&self) {

@@ -73,7 +73,7 @@ pub(crate) fn open(host: &Host, request: &Request<'_>) -> Result<Box<dyn Source>
         };
         let files = event.paths.iter().map(open).collect::<Result<Vec<_>>>()?;
         let totals = files.iter().filter_map(|_| event.growth.map(Total::new)).collect();
-        may_wrap |= event.growth == Some(Growth::UnknownWidth);
+        may_wrap |= matches!(event.growth, Some(Growth::UnknownWidth | Growth::Wraps(..=32)));
         events.push(OpenEvent { files, totals, factor: event.factor });
     }
     let events = Arc::new(Mutex::new(events));

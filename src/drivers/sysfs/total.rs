@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use nix::time::ClockId;
-
 use crate::component::Sample;
 
 /// What is known of how a counter grows.
@@ -55,10 +53,7 @@ impl Total {
 
     /// Takes a reading that was made just now.
     pub(crate) fn update(&mut self, reading: u64) -> &Self {
-        self.advance(
-            reading,
-            ClockId::CLOCK_BOOTTIME.now().map(Duration::from).unwrap_or_default(),
-        );
+        self.advance(reading, crate::host::since_boot());
         self
     }
 

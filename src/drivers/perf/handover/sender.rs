@@ -13,7 +13,11 @@ pub(crate) const VARIABLE: &str = "HWCOUNTERS_HANDOVER";
 /// A socket's name is a digest of its group, so that only the very same events are sent to it.
 pub(super) fn socket_path<'a>(folder: &Path, group: impl Iterator<Item = &'a Encoding>) -> PathBuf {
     let words = group.flat_map(|event| {
-        [event.type_id.into(), event.modes.bits().into()].into_iter().chain(event.config)
+        let sides = [event.placement.without_guests, event.placement.without_host].map(u64::from);
+        [event.type_id.into(), event.modes.bits().into()]
+            .into_iter()
+            .chain(event.config)
+            .chain(sides)
     });
     // FNV-1a. The two sides may be built by different compilers, whose own hashers may differ.
     let digest =

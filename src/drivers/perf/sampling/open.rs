@@ -116,10 +116,7 @@ impl<'a> Opener<'a> {
     /// be there before and after.
     pub(super) fn events(&self, rings: &[Ring]) -> Result<Vec<Opened>> {
         let threads = || match self.request.target {
-            Target::Pid(pid) => {
-                let names = Host::system().entries(format!("/proc/{pid}/task"));
-                names.iter().filter_map(|tid| tid.parse().ok()).collect()
-            }
+            Target::Pid(pid) => crate::host::process::threads_of(pid),
             Target::Machine => vec![-1],
             _ => vec![0],
         };

@@ -130,7 +130,6 @@ extern "C" fn deliver(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void
     let block = SLOTS.get(fd as usize / BLOCK).and_then(OnceBox::get);
     let Some(block) = block.filter(|_| sent_by_kernel) else { return };
     let slot = &block[fd as usize % BLOCK];
-    let errno = nix::errno::Errno::last_raw();
     // Handlers often print, and a cancellation there would unwind through us.
     let _uncancellable = Uncancellable::enter();
     slot.readers.fetch_add(1, SeqCst);
@@ -143,7 +142,6 @@ extern "C" fn deliver(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void
         handler.call(&Overflow { event: *event, address, context });
     }
     slot.readers.fetch_sub(1, SeqCst);
-    nix::errno::Errno::set_raw(errno);
 }
 
 fn interrupted_at(registers: &libc::mcontext_t) -> usize {

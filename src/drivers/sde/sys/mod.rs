@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use super::Directory;
 
 /// The type of our ELF note. Copies with another layout of the directory must use another.
-const LAYOUT: u32 = 1;
+const LAYOUT: u32 = 2;
 const OWNER: [u8; 12] = *b"hwcounters\0\0";
 
 /// This copy's pointer to the directory.

@@ -7,8 +7,6 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use nix::time::{ClockId, clock_gettime};
-
 use super::abi::{
     self, CopyData, CountingData, DispatchData, Id, KernelSymbol, Record, TraceRecord,
 };
@@ -56,8 +54,7 @@ pub(crate) trait Tracer {
 
 /// The SDK's clock.
 pub(crate) fn now_ns() -> u64 {
-    let now = clock_gettime(ClockId::CLOCK_BOOTTIME).map(std::time::Duration::from);
-    now.unwrap_or_default().as_nanos() as u64
+    crate::host::since_boot().as_nanos() as u64
 }
 
 impl From<&abi::DispatchInfo> for Dispatch {
