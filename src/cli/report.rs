@@ -143,16 +143,15 @@ fn report(arguments: Arguments) -> Result<ExitCode, Failure> {
     changes.iter().for_each(|changes| warn(&changes.warnings));
 
     let printed = print(&arguments, &report, changes.as_ref());
-    if let Some(changes) = &changes {
-        warn(&Vec::from_iter(changes.objections()));
-        // A reader that has gone away must not turn this into success.
-        if changes.failures().next().is_some() {
-            return Ok(ExitCode::FAILURE);
-        }
-    }
-    printed?;
+    changes.iter().for_each(|changes| warn(&Vec::from_iter(changes.objections())));
     let is_flawed = has_damaged_trace || baseline.iter().chain([&report]).any(is_flawed);
-    Ok(ExitCode::from(u8::from(arguments.strict && is_flawed)))
+    let has_failed = arguments.strict && is_flawed
+        || changes.iter().any(|changes| changes.failures().next().is_some());
+    // A reader that has gone away must not turn a failure into success.
+    printed.or_else(|cause| {
+        if has_failed && cause.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) }
+    })?;
+    Ok(ExitCode::from(u8::from(has_failed)))
 }
 
 fn read_baseline(request: Request<'_>, path: &PathBuf) -> Result<Document, Failure> {

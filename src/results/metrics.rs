@@ -83,8 +83,7 @@ impl Region {
         else {
             return false;
         };
-        let mut clocks =
-            self.values.iter().filter(|it| it.name.eq_ignore_ascii_case("OS_TASK_CLOCK"));
+        let mut clocks = self.values.iter().filter(|it| it.name.eq_ignore_ascii_case(CLOCK));
         match clocks.find_map(|clock| clock.measure().number) {
             Some(nanoseconds) => nanoseconds.to_f64() / 1e9 > cpus * wall,
             None => {
@@ -154,8 +153,7 @@ pub(crate) fn derive(
         let name = Labelled::parse(name).name;
         let value = values.iter().find(|value| value.name.eq_ignore_ascii_case(name))?;
         // A whole machine's task clock runs while the CPUs are idle too.
-        let is_idle_time =
-            value.scope > Scope::Process && name.eq_ignore_ascii_case("OS_TASK_CLOCK");
+        let is_idle_time = value.scope > Scope::Process && name.eq_ignore_ascii_case(CLOCK);
         (!is_idle_time).then_some(value)
     };
     let value_of = |name: &str| find(name).map(Value::measure);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::document::Document;
 use super::find::{self, Found};
 use super::merge::{Merger, Runs};
+use super::origin::Origin;
 use super::repeats::{MOST_RUNS, Repeats};
 use crate::presets::groups::Group;
 
@@ -158,11 +159,12 @@ impl Reading {
             }
             files += run.len();
             let ranks = report.inputs.as_ref().map(|inputs| inputs.ranks.len());
-            kinds.insert((report.origin.command.clone(), ranks));
+            let Origin { command, domain, machine, .. } = report.origin.clone();
+            kinds.insert((command, ranks, domain, machine.and_then(|machine| machine.cpu)));
             report.into_runs().for_each(|run| repeats.add(run));
         }
         self.notes.extend((kinds.len() > 1).then(|| {
-            "the runs differ in their commands or numbers of ranks, yet are taken as repeats".into()
+            "the runs differ in their commands, numbers of ranks, modes or CPUs, yet are taken as repeats".into()
         }));
         let mut report = repeats.finish().unwrap_or_default();
         report.inputs.iter_mut().for_each(|inputs| inputs.files = files);

@@ -106,3 +106,55 @@ fn sampled_runs_give_mean_functions_and_mean_stacks() {
     }
     assert_has(&folder.report("a.json").out, &["deviation"]);
 }
+
+#[test]
+fn a_kernel_keeps_its_time_whichever_gpus_the_ranks_and_runs_had() {
+    let folder = Folder::new();
+    let on = |gpu: u32, seconds| with(kernel("k", seconds, 1), json!({"device": gpu}));
+    let rows = |side| {
+        let report = folder.report_json(&format!("--repeats {side}"));
+        Vec::from_iter(
+            each(&report["kernels"]).map(|it| (it["device"].as_u64(), it["seconds"].as_f64())),
+        )
+    };
+    write_runs(&folder, "moved", [0, 1, 0].map(|gpu| json!({"kernels": [on(gpu, 1.0)]})));
+    assert_eq!(rows("moved"), [(None, Some(1.0))]);
+
+    let rank = |rank, kernels| json!({"run_id": "job", "started": 0, "rank": rank, "world_size": 2, "kernels": kernels});
+    write_runs(
+        &folder,
+        "ranks",
+        [rank(0, vec![on(0, 1.0), on(1, 2.0)]), rank(1, vec![on(0, 4.0)])],
+    );
+    assert_eq!(rows("ranks"), [(None, Some(4.0)), (Some(1), Some(2.0)), (Some(0), Some(1.0))]);
+}
+
+#[test]
+fn a_kernel_that_few_runs_have_shows_no_false_mean_call() {
+    let folder = Folder::new();
+    let once = json!({"kernels": [with(kernel("rare", 1.0, 1), json!({"calls": 1}))]});
+    write_runs(&folder, "runs", [once, json!({}), json!({}), json!({})]);
+    let text = folder.report("--repeats runs").succeeded().out;
+    assert!(text.contains("rare") && !text.contains("250,000"), "{text}");
+}
+
+#[test]
+fn files_that_do_not_belong_in_one_mean_or_sum_are_told() {
+    let folder = Folder::new();
+    write_runs(&folder, "modes", ["user", "all"].map(|domain| json!({"domain": domain})));
+    folder.report("--repeats modes").ended(0, &["modes or CPUs, yet are taken as repeats"]);
+    for (other, is_told) in [
+        (json!({"cpus": [0]}), true),
+        (json!({"all_cpus": true}), true),
+        (json!({"cpus": [2]}), false),
+    ] {
+        let runs = [json!({"cpus": [0, 1]}), other].map(|run| with(run, json!({"started": 0})));
+        write_runs(&folder, "cpus", runs);
+        let said = folder.report("--all-runs cpus").succeeded().err;
+        assert_eq!(said.contains("overlapping sets of CPUs"), is_told, "{said}");
+    }
+    let mut repeated = folder.command(STAT, "-r 2 -e faults -o own/stat.json ACT push=a pop");
+    folder.write("own/.keep", "");
+    run(repeated.env("HWCOUNTERS_OUTPUT", "own")).succeeded();
+    folder.report("own").ended(0, &["the regions in the program's own files are added over all"]);
+}

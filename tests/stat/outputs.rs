@@ -100,3 +100,14 @@ fn a_replaced_file_keeps_its_mode_and_the_link_to_it() {
     assert_eq!(folder.path("old").metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(folder.path("").read_dir().unwrap().count(), 2);
 }
+
+#[test]
+fn a_strict_report_fails_even_if_its_reader_has_gone() {
+    let folder = Folder::new();
+    folder.stat("-e faults -o good.json true").succeeded();
+    folder.write("bad.json", "{");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    run(folder.command(REPORT, "--strict good.json bad.json").stdout(writer))
+        .ended(1, &["bad.json"]);
+}

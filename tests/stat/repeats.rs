@@ -159,7 +159,7 @@ fn a_job_that_was_launched_several_times_can_be_taken_as_repeats() {
             &json!(3),
             &json!(6),
             &json!([
-                "the runs differ in their commands or numbers of ranks, yet are taken as repeats"
+                "the runs differ in their commands, numbers of ranks, modes or CPUs, yet are taken as repeats"
             ])
         )
     );

@@ -116,9 +116,11 @@ impl<W: Write> Rows<W> {
                 seconds: region.wall().number.map(Number::to_f64),
                 ..Context::default()
             };
-            let on_gpu = region
-                .gpu_seconds
-                .map(|it| Value { name: "gpu_seconds".into(), ..Value::time(it) });
+            let on_gpu = region.gpu_seconds.map(|it| Value {
+                name: "gpu_seconds".into(),
+                runs: region.gpu_seconds_runs.clone(),
+                ..Value::time(it)
+            });
             self.section(&context, region.time_and_values().chain(&on_gpu), &region.derived)?;
             self.functions(&context.region, "", &region.functions)?;
         }

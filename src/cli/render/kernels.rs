@@ -16,7 +16,10 @@ impl Kernel {
         let shown = |number: Option<f64>| number.map(Number::Real).map(table::number);
         let share =
             self.seconds.filter(|_| all > 0.0).map(|it| format!("{:.1}%", 100.0 * it / all));
-        let mean = self.seconds.map(|seconds| 1e6 * seconds / self.calls.max(1) as f64);
+        // Where only some runs have it, its mean number of calls may have been rounded up.
+        let runs = self.time.as_ref().and_then(|time| time.runs.as_ref());
+        let is_in_all = runs.and_then(|runs| runs.min).is_none_or(|least| least.to_f64() > 0.0);
+        let mean = self.seconds.filter(|_| is_in_all).map(|it| 1e6 * it / self.calls.max(1) as f64);
         let calls = Some(table::number(Number::Whole(self.calls)));
         [share, shown(self.seconds), calls, shown(mean)].map(Option::unwrap_or_default)
     }

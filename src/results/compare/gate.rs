@@ -111,7 +111,7 @@ impl Gate {
         };
         let in_parts = |it: &Changes| it.place.is_always_seen() && self.find(it).is_some();
         let chosen = match &self.place {
-            // A program's own files have regions, and no totals.
+            // PAPI's files have regions, and no totals.
             None => those(&|it| it.place == Place::Totals && self.find(it).is_some())
                 .or_else(|| those(&in_parts)),
             // C++ names have stars and brackets of their own.

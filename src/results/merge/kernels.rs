@@ -40,10 +40,16 @@ impl Kernels {
     }
 
     pub(super) fn finish(
-        self,
+        mut self,
         roster: &Roster,
         lower_bounds: &mut BTreeSet<String>,
     ) -> Vec<Kernel> {
+        // No two rows may have the same name and GPU.
+        for (name, _) in self.by_name.keys().filter(|(_, device)| device.is_some()) {
+            if let Some(at) = self.by_name.get(&(name.clone(), None)) {
+                self.rows[*at].0.device = None;
+            }
+        }
         let merge = |(sum, section): (Kernel, Section)| {
             let Merged { members, time, mut values, .. } = section.finish(roster, lower_bounds);
             // A kernel's rates are those of one GPU, however many ran it side by side.

@@ -79,6 +79,7 @@ impl Roster {
             roster.check_job(files.iter().map(|file| &sources[*file].origin));
         }
         roster.check_likeness(sources, relations.run_count());
+        roster.check_cpus(sources);
         roster
     }
 
@@ -116,7 +117,7 @@ impl Roster {
     fn mark_contained(&mut self, sources: &[Source], launchers: &[Option<usize>]) {
         /// The two take their times a little apart.
         const SLACK_SECONDS: f64 = 0.1;
-        let mut partly_counted = 0;
+        let (mut partly_counted, mut is_run_again) = (0, false);
         for (file, launcher) in launchers.iter().enumerate() {
             let Some(launcher) = *launcher else { continue };
             self.positions[file].is_contained = true;
@@ -124,7 +125,12 @@ impl Roster {
             let (life, counting) = (sources[file].life(), sources[launcher].counting_time());
             let outside = (counting.from - life.from).max(life.to - counting.to);
             partly_counted += u64::from(outside.is_finite() && outside > SLACK_SECONDS);
+            let Origin { repeats, passes, .. } = sources[launcher].origin;
+            is_run_again |= repeats.max(passes) > Some(1);
         }
+        self.notes.extend(is_run_again.then(|| {
+            "counters-stat ran the command several times: its totals are those of one run, but the regions in the program's own files are added over all; `counters-stat --regions` gives those of one".to_owned()
+        }));
         if partly_counted > 0 {
             self.notes.push(format!(
                 "counters-stat counted only part of the time of {}, so a total can be below a region",
@@ -184,6 +190,31 @@ impl Roster {
         }
     }
 
+    /// Views of the same CPUs count once, but those of sets that only overlap cannot be parted.
+    fn check_cpus(&mut self, sources: &[Source]) {
+        let mut by_host: BTreeMap<u32, BTreeMap<&[u32], Window>> = BTreeMap::new();
+        for (Source { origin, .. }, Position { host, life, .. }) in
+            sources.iter().zip(&self.positions)
+        {
+            if origin.all_cpus || !origin.cpus.is_empty() {
+                let span = by_host.entry(*host).or_default().entry(&origin.cpus).or_insert(*life);
+                (span.from, span.to) = (span.from.min(life.from), span.to.max(life.to));
+            }
+        }
+        // An empty list stands for all.
+        let share = |a: &[u32], b: &[u32]| a.is_empty() || a.iter().any(|cpu| b.contains(cpu));
+        let has_overlap = by_host.values().any(|sets| {
+            sets.iter().enumerate().any(|(at, (cpus, span))| {
+                sets.iter()
+                    .skip(at + 1)
+                    .any(|(other, its)| span.overlaps(its) && share(cpus, other))
+            })
+        });
+        self.notes.extend(has_overlap.then(|| {
+            "the files count overlapping sets of CPUs at the same time, so the sums have those CPUs twice".to_owned()
+        }));
+    }
+
     fn check_likeness(&mut self, sources: &[Source], runs: usize) {
         if runs > 1 {
             self.notes.push(format!(
@@ -241,12 +272,7 @@ impl<'a> Participants<'a> {
 
 /// `rank 3`, or `ranks 0-2, 7`.
 fn rank_list(sorted: &[u32]) -> String {
-    let range = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let mut ranges: Vec<_> =
-        sorted.chunk_by(|a, b| b - a == 1).take(MOST_RANGES_NAMED + 1).map(range).collect();
+    let mut ranges = Vec::from_iter(crate::host::ranges(sorted).take(MOST_RANGES_NAMED + 1));
     if let Some(one_too_many) = ranges.get_mut(MOST_RANGES_NAMED) {
         "...".clone_into(one_too_many);
     }

@@ -5,7 +5,6 @@ use std::num::NonZeroU32;
 
 use super::overlap::{heaviest_apart, least_share};
 use super::roster::{Participants, Position, Roster};
-use super::spread::compare;
 use crate::event::extent::Extent;
 use crate::event::measure::{Measure, Number};
 use crate::results::{Spread, Value, Window};
@@ -91,8 +90,8 @@ impl Series {
         }
         model.scope = model.scope.max(value.scope);
         model.instance.take_if(|first| Some(&*first) != value.instance.as_ref());
-        model.min = model.min.into_iter().chain(value.min).min_by(compare);
-        model.max = model.max.into_iter().chain(value.max).max_by(compare);
+        model.min = model.min.into_iter().chain(value.min).min_by(Number::compare);
+        model.max = model.max.into_iter().chain(value.max).max_by(Number::compare);
     }
 
     /// A rank that could not resolve an event knows neither its kind nor its unit. Its blanks
@@ -215,9 +214,9 @@ fn total(numbers: impl Iterator<Item = Number>, is_counter: bool) -> Number {
 
 fn spread(shares: &[(u32, Number)], is_counter: bool, roster: &Roster) -> Option<Box<Spread>> {
     let numbers = || shares.iter().map(|(_, number)| *number);
-    let &(top, max) = shares.iter().rev().max_by(|a, b| compare(&a.1, &b.1))?;
+    let &(top, max) = shares.iter().rev().max_by(|a, b| Number::compare(&a.1, &b.1))?;
     let spread = Spread {
-        min: numbers().min_by(compare)?,
+        min: numbers().min_by(Number::compare)?,
         mean: total(numbers(), false).to_f64(),
         max_rank: roster.members[top as usize].rank,
         ..Spread::even(shares.len() as u64, max)

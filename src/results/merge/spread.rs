@@ -1,19 +1,10 @@
 //! Comparing the shares of ranks or threads.
 
-use std::cmp::Ordering;
-
 use crate::event::measure::Number;
 use crate::results::Spread;
 
 /// With more shares than this, a plot's column stands for several.
 const MOST_COLUMNS: usize = 60;
-
-pub(super) fn compare(a: &Number, b: &Number) -> Ordering {
-    match (a, b) {
-        (Number::Whole(a), Number::Whole(b)) => a.cmp(b),
-        _ => a.to_f64().total_cmp(&b.to_f64()),
-    }
-}
 
 impl Spread {
     /// Of `count` equal shares.
@@ -28,8 +19,8 @@ impl Spread {
         let sum = self.mean * self.count as f64 + other.mean * other.count as f64;
         self.count = self.count.saturating_add(other.count);
         self.mean = sum / self.count.max(1) as f64;
-        self.min = std::cmp::min_by(self.min, other.min, compare);
-        if compare(&other.max, &self.max).is_gt() {
+        self.min = std::cmp::min_by(self.min, other.min, Number::compare);
+        if Number::compare(&other.max, &self.max).is_gt() {
             (self.max, self.max_rank, self.max_thread) =
                 (other.max, other.max_rank, other.max_thread);
         }

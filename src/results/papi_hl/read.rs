@@ -224,7 +224,7 @@ fn value(blank: &Value, shares: &[Share<'_>]) -> Value {
         // Each thread saw the same counter, and the file does not say when.
         is_estimate = true;
         let totals = shares.iter().filter_map(|share| Some(share.sum(&blank.name)?.total));
-        totals.max_by(|a, b| a.to_f64().total_cmp(&b.to_f64())).unwrap_or(all.total)
+        totals.max_by(Number::compare).unwrap_or(all.total)
     } else {
         all.total
     };

@@ -56,6 +56,7 @@ impl Repeats {
         for kernel in &mut kernels {
             kernel.time = kernel.time.take().or(kernel.seconds.map(Value::time));
         }
+        pair_across_gpus(&mut joint.kernels, &mut kernels);
         add_list(&mut joint.kernels, &mut kernels, earlier, absent, |joint, run| {
             joint.ranks = joint.ranks.max(run.ranks);
         });
@@ -121,6 +122,21 @@ impl Kernel {
     pub(super) fn follow_time(&mut self) {
         self.seconds =
             self.time.as_ref().map_or(self.seconds, |time| time.value.map(Number::to_f64));
+    }
+}
+
+/// A scheduler may give each run another GPU. A kernel that each has on one GPU is still the same.
+fn pair_across_gpus(joint: &mut [Kernel], run: &mut [Kernel]) {
+    let mut rows: HashMap<String, [Vec<&mut Kernel>; 2]> = HashMap::new();
+    for (side, kernels) in [joint, run].into_iter().enumerate() {
+        kernels.iter_mut().for_each(|it| rows.entry(it.name.clone()).or_default()[side].push(it));
+    }
+    for [mut joint, mut run] in rows.into_values() {
+        if let ([joint], [run]) = (&mut joint[..], &mut run[..])
+            && joint.device != run.device
+        {
+            (joint.device, run.device) = (None, None);
+        }
     }
 }
 
@@ -249,9 +265,8 @@ fn add_value(joint: &mut Value, run: &Value, at: usize) {
 
 /// Extremes are those of all runs. Spreads and windows are means, in which `run` has this `weight`.
 fn add_details(joint: &mut Value, run: &Value, weight: f64) {
-    let order = |a: &Number, b: &Number| a.to_f64().total_cmp(&b.to_f64());
-    joint.min = joint.min.into_iter().chain(run.min).min_by(order);
-    joint.max = joint.max.into_iter().chain(run.max).max_by(order);
+    joint.min = joint.min.into_iter().chain(run.min).min_by(Number::compare);
+    joint.max = joint.max.into_iter().chain(run.max).max_by(Number::compare);
     joint.samples = joint.samples.zip(run.samples).map(|(a, b)| a.saturating_add(b));
     joint.window = joint.window.zip(run.window).map(|(mut joint, run)| {
         joint.seconds += (run.seconds - joint.seconds) * weight;

@@ -6,8 +6,7 @@ use crate::results::Statistics;
 impl Statistics {
     pub(crate) fn of(values: Vec<Option<Number>>) -> Self {
         let numbers = || values.iter().flatten().copied();
-        let order = |a: &Number, b: &Number| a.to_f64().total_cmp(&b.to_f64());
-        let (min, max) = (numbers().min_by(order), numbers().max_by(order));
+        let (min, max) = (numbers().min_by(Number::compare), numbers().max_by(Number::compare));
         let count = numbers().count();
         // From the least, so that equal values give themselves and no deviation at all.
         let least = min.map_or(0.0, Number::to_f64);

@@ -71,7 +71,8 @@ pub(super) fn bound(
 /// By its CPU time, or else by the threads that counted for themselves.
 fn cores_in_use(section: &Section<'_>) -> Option<f64> {
     let mut own = section.values.iter().filter(|value| value.scope <= Scope::Process);
-    let clock = own.clone().find(|value| value.name.eq_ignore_ascii_case("OS_TASK_CLOCK"));
+    let clock =
+        own.clone().find(|value| value.name.eq_ignore_ascii_case(crate::results::metrics::CLOCK));
     let busy = clock.and_then(positive).zip(section.seconds()).map(|(ns, wall)| ns / 1e9 / wall);
     let threads = section.threads.filter(|_| own.all(|value| value.scope == Scope::Thread));
     // The two clocks are not read at one instant.

@@ -84,7 +84,8 @@ pub(in crate::cli) fn page(report: &Document, comparison: Option<&Comparison>) -
             format!("<tr><th>{}<td>{}", escaped(&mark.path.join(" / ")), whole(mark.calls))
         });
         let table = format!(r#"<table class="alone">{}</table>"#, rows.collect::<String>());
-        body += &section("Marks", "How often each point was passed.", &table);
+        let more = if report.marks.len() > MOST_REGIONS { " JSON has the rest." } else { "" };
+        body += &section("Marks", &format!("How often each point was passed.{more}"), &table);
     }
     let legend = "Imbalance is max / mean &minus; 1. In the plots by rank or thread, bars start at zero and the dashed line is the mean; where a column holds several, it is dark to the least and pale to the largest. Socket and device counters are counted once, however many ranks saw them.";
     format!(
