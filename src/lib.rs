@@ -45,6 +45,7 @@ mod avail;
 pub mod cli;
 pub mod component;
 mod components;
+mod demangle;
 mod drivers;
 mod error;
 mod event;

@@ -18,14 +18,14 @@ pub struct Capabilities {
     /// Its events take `:cpu=N`, to count only the socket or die of that CPU.
     pub takes_cpu_qualifier: bool,
     /// It counts only from inside the measured program, never from a launcher.
-    pub in_process_only: bool,
+    pub(crate) in_process_only: bool,
     /// To count in a launched program, ROCm must load the library into it as a tool.
     pub(crate) needs_rocprofiler_tool: bool,
     /// Its counters are the program's own. They may come to be at any time, and a forked child has
     /// its own copies.
     pub(crate) is_published: bool,
     /// One process at a time can hold its counters: the program or its launcher, not both.
-    pub is_exclusive: bool,
+    pub(crate) is_exclusive: bool,
     /// Events that do not fit together can be collected by running the work again. See
     /// [`Options::replay`](super::Options::replay).
     pub can_replay: bool,

@@ -56,6 +56,7 @@ pub trait Component: Send + Sync {
     }
 
     /// Whether opening this event takes so long that a listing should not try it unasked.
+    #[doc(hidden)]
     fn is_slow_to_open(&self, _event: &EventInfo) -> bool {
         false
     }

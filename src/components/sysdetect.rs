@@ -65,11 +65,7 @@ fn cache(cache: &Cache) -> Device {
 }
 
 fn node(node: &NumaNode) -> Device {
-    let range = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let ranges: Vec<_> = node.cpus.chunk_by(|a, b| a + 1 == *b).map(range).collect();
+    let ranges = Vec::from_iter(crate::host::ranges(&node.cpus));
     let details = [
         ("Size", node.memory_bytes.map(|bytes| format!("{} MiB", bytes >> 20))),
         ("CPUs", (!ranges.is_empty()).then(|| ranges.join(","))),

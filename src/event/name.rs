@@ -22,20 +22,34 @@ pub(crate) fn split_component(name: &str) -> Result<(Option<&str>, &str)> {
     Ok((component, rest))
 }
 
+/// What follows `sde:::`. The program chose it, so its letter case and its slashes are its own.
+pub(crate) fn published_name(event: &str) -> Option<&str> {
+    let (prefix, name) = event.split_at_checked("sde:::".len())?;
+    prefix.eq_ignore_ascii_case("sde:::").then_some(name)
+}
+
 /// Splits a list at commas and white space, except within `pmu/a=1,b=2/` and `NAME[0, 1]`.
 pub(crate) fn split_list(list: &str) -> Vec<&str> {
     let (mut in_slashes, mut in_brackets, mut in_quotes) = (false, false, false);
-    let is_separator = |c: char| {
+    let (mut names, mut start) = (Vec::new(), 0);
+    for (at, c) in list.char_indices() {
         match c {
             '\'' if in_slashes => in_quotes = !in_quotes,
             _ if in_quotes => {}
-            '/' => in_slashes = !in_slashes,
+            '/' if in_slashes => in_slashes = false,
+            '/' => {
+                in_slashes =
+                    published_name(&list[start..]).is_none() || list[at..].starts_with("/name=")
+            }
             '[' | ']' => in_brackets = c == '[',
             _ => {}
         }
-        (c == ',' || c.is_whitespace()) && !in_slashes && !in_brackets
-    };
-    list.split(is_separator).filter(|name| !name.is_empty()).collect()
+        if (c == ',' || c.is_whitespace()) && !in_slashes && !in_brackets {
+            names.push(&list[start..at]);
+            start = at + c.len_utf8();
+        }
+    }
+    names.into_iter().chain([&list[start..]]).filter(|name| !name.is_empty()).collect()
 }
 
 /// Splits what stands between an event's slashes at commas, except within quotes.
@@ -205,5 +219,11 @@ mod tests {
             let suffix = Qualified::parse(&name).suffix();
             prop_assert_eq!(Qualified::parse(&suffix).suffix(), suffix.clone());
         }
+    }
+
+    #[test]
+    fn a_slash_in_a_published_name_opens_nothing() {
+        let names = ["sde:::train/tokens", "cpu/a=1,b=2/", "SDE:::x/name='a, b'/", "faults"];
+        assert_eq!(split_list(&names.join(",")), names);
     }
 }

@@ -125,9 +125,10 @@ impl fmt::Debug for Reading {
 pub struct Readings(pub(crate) List<Reading>);
 
 impl Readings {
-    /// The reading of the event with this name, in any letter case.
+    /// The reading of the event with this name, in any letter case. The very same name comes first.
     pub fn get(&self, name: &str) -> Option<&Reading> {
-        self.iter().find(|reading| reading.name().eq_ignore_ascii_case(name.trim()))
+        let alike = self.iter().filter(|reading| reading.name().eq_ignore_ascii_case(name.trim()));
+        alike.min_by_key(|reading| reading.name() != name.trim())
     }
 
     /// The readings in order.

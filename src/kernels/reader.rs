@@ -171,7 +171,7 @@ impl Reader {
         let (sources, lost) = (std::mem::take(&mut self.sources), std::mem::take(&mut self.lost));
         let is_cut = sources.values().any(|source| source.has_work && !source.has_ended);
         let cut = "a process was killed, left by _exit or could not write its records, so its last kernels may be missing";
-        let lacks_work = is_cut || !lost.is_empty() || std::mem::take(&mut self.has_failed);
+        let lacks_work = std::mem::take(&mut self.has_failed) || is_cut || !lost.is_empty();
         let losses = lost.iter().map(|(why, launches)| {
             format!(
                 "{} of the launches are missing: {why}",

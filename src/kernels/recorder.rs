@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use cpp_demangle::DemangleOptions;
 use serde::{Deserialize, Serialize};
 
 use super::open_regions::{Caller, OpenRegions, RegionPath};
@@ -25,8 +25,6 @@ const FLUSH_PERIOD: Duration = Duration::from_millis(100);
 /// Generated code can have a new name for each launch.
 const MOST_NAMES: usize = 250_000;
 const FURTHER_NAMES: &CStr = c"(kernels beyond the first 250,000 names)";
-/// PyTorch's templates nest deeper than the demangler allows by default.
-const MOST_NESTING: u32 = 256;
 
 /// What to record.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -197,20 +195,9 @@ impl State {
 }
 
 fn demangled(symbol: &CStr) -> String {
-    let (parse, print) = (
-        ParseOptions::default().recursion_limit(MOST_NESTING),
-        DemangleOptions::new().recursion_limit(MOST_NESTING),
-    );
-    let demangle =
-        |bytes| Symbol::new_with_options(bytes, &parse).ok()?.demangle_with_options(&print).ok();
-    match symbol.to_bytes() {
-        [] => "(unnamed)".to_owned(),
-        // A plain `f` would be taken for the type `float`.
-        bytes @ [b'_', b'Z', ..] => {
-            demangle(bytes).unwrap_or_else(|| symbol.to_string_lossy().into_owned())
-        }
-        _ => symbol.to_string_lossy().into_owned(),
-    }
+    let plain =
+        || if symbol.is_empty() { "(unnamed)".into() } else { symbol.to_string_lossy().into() };
+    crate::demangle::cpp(symbol.to_bytes(), DemangleOptions::new()).unwrap_or_else(plain)
 }
 
 /// Counting runs kernels one at a time, and these wait for each other.

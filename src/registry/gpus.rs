@@ -1,7 +1,7 @@
 //! One numbering of GPUs across vendors, and events over all of them.
 
 use super::Registry;
-use super::resolve::Resolved;
+use super::resolve::{Owned, Resolved};
 use crate::component::{Component, Options};
 use crate::event::formula::{Formula, Operator};
 use crate::{Error, ErrorKind, Kind, Result};
@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind, Kind, Result};
 /// Whether several GPUs' values make a sum. Those such as temperatures and loads make a mean.
 pub(crate) fn adds_up_over_gpus(kind: Kind, unit: &str) -> bool {
     kind == Kind::Counter
-        || ["W", "mW", "uW", "µW", "bytes"].contains(&unit)
+        || ["W", "mW", "uW", "µW", "bytes", "MiB"].contains(&unit)
         || unit.ends_with("/s")
 }
 
@@ -48,18 +48,28 @@ impl Registry {
     pub(super) fn resolve_on_all_gpus(&self, name: &str, options: &Options) -> Result<Resolved> {
         let on = |gpu: usize| self.resolve(&format!("{name}:device={gpu}"), options);
         let Resolved { mut info, mut formula, .. } = on(0)?;
-        let mut count = 1;
-        while count < self.gpu_ids().len() && options.model.is_none() {
-            match on(count) {
+        let is_of_gpu = |(at, _): &&Owned| self.components[*at].gpu_vendor().is_some();
+        if !formula.operands().iter().any(is_of_gpu) {
+            return Err(Error::invalid(format!(
+                "{name} is not a GPU's, so it takes no :device=all"
+            )));
+        }
+        let mut instances = vec![info.instance.clone()];
+        for gpu in (1..self.gpu_ids().len()).filter(|_| options.model.is_none()) {
+            match on(gpu) {
+                // Each partition of a card reads the sensors of all of it.
+                Ok(next)
+                    if next.info.instance.is_some() && instances.contains(&next.info.instance) => {}
                 Ok(next) => {
+                    instances.push(next.info.instance);
                     formula = Formula::Operation(Operator::Add, Box::new([formula, next.formula]))
                 }
                 // A native event is numbered among its own vendor's GPUs.
                 Err(error) if error.kind() == ErrorKind::NoSuchTarget => break,
                 Err(error) => return Err(error),
             }
-            count += 1;
         }
+        let count = instances.len();
         let is_sum = adds_up_over_gpus(info.kind, &info.unit);
         if !is_sum && count > 1 {
             formula = Formula::Operation(

@@ -35,11 +35,7 @@ pub(crate) fn parse_cpus(host: &Host, list: &str) -> Result<Vec<u32>> {
 
 /// As the kernel writes it: `0,4-7`.
 pub(crate) fn cpu_list(cpus: &[u32]) -> String {
-    let range = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    cpus.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(range).collect::<Vec<_>>().join(",")
+    Vec::from_iter(crate::host::ranges(cpus)).join(",")
 }
 
 fn topology(host: &Host, cpu: u32, file: &str) -> Option<u32> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::drivers::perf::tracepoint;
 use crate::event::label::{Labelled, join_slashes, split_slashes};
+use crate::event::name::published_name;
 use crate::event::name::{split_list, split_setting, split_terms, strip_prefix};
 use crate::event_set::MAX_EVENTS;
 use crate::{Error, Host, Result};
@@ -48,6 +49,10 @@ impl Reader<'_> {
                     return Err(Error::invalid(format!(
                         "{first} and {event} are both named {name}"
                     )));
+                }
+                if published_name(first) != published_name(&event) {
+                    return Err(Error::invalid(format!("{first} and {event} differ only in letter case, which results do not tell apart"))
+                        .with_remedy(format!("name one, as in {event}/name=other/")));
                 }
                 if *times > 0 && !is_group {
                     continue;

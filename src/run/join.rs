@@ -16,6 +16,8 @@ pub(super) struct JoinedPasses {
     passes: usize,
     seconds: f64,
     cpu_seconds: Option<[f64; 2]>,
+    /// The first region that the passes did not enter equally often.
+    pub(super) uneven_region: Option<String>,
 }
 
 impl JoinedPasses {
@@ -34,8 +36,9 @@ impl JoinedPasses {
         if self.passes == 1 {
             (self.document.functions, self.document.stacks) = (later.functions, later.stacks);
         }
-        let Document { totals, derived, regions, marks, lost, by_cpu, .. } = &mut self.document;
-        *lost |= later.lost;
+        let Document { totals, derived, regions, marks, lost, complete, by_cpu, .. } =
+            &mut self.document;
+        (*lost, *complete) = (*lost || later.lost, *complete && later.complete);
         join(totals, later.totals);
         join_metrics(derived, later.derived);
         for (at, part) in later.by_cpu.into_iter().enumerate() {
@@ -52,9 +55,16 @@ impl JoinedPasses {
         }
         let known: HashMap<_, _> =
             regions.iter().map(|region| region.path.clone()).zip(0..).collect();
-        for region in later.regions {
+        for mut region in later.regions {
             match known.get(&region.path).and_then(|at: &usize| regions.get_mut(*at)) {
                 Some(first) => {
+                    if first.calls != region.calls {
+                        self.uneven_region.get_or_insert_with(|| region.path.join("/"));
+                        let metrics = region.derived.iter_mut().map(|metric| &mut metric.value);
+                        for value in region.values.iter_mut().chain(metrics) {
+                            value.set(Measure { estimated: true, ..value.measure() });
+                        }
+                    }
                     join(&mut first.values, region.values);
                     join_metrics(&mut first.derived, region.derived);
                 }
@@ -74,7 +84,7 @@ impl JoinedPasses {
         planned: &[Pass],
         status: ExitStatus,
     ) -> Option<Document> {
-        let Self { mut document, passes, seconds, cpu_seconds } = self;
+        let Self { mut document, passes, seconds, cpu_seconds, .. } = self;
         if passes == 0 {
             return None;
         }
@@ -84,7 +94,7 @@ impl JoinedPasses {
         document.seconds = Some(seconds / passes as f64);
         origin.passes = (passes > 1).then_some(passes);
         document.origin = origin;
-        document.complete = passes == planned.len() && status.signal().is_none();
+        document.complete &= passes == planned.len() && status.signal().is_none();
         let exit = cpu_seconds.map(|sums| {
             let [user_seconds, system_seconds] = sums.map(|sum| Some(sum / passes as f64));
             Exit {

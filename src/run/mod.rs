@@ -116,11 +116,16 @@ pub(crate) fn measure(
     };
 
     let input_position = lseek(io::stdin(), 0, Whence::SeekCur).ok();
-    let mut lacks_dispatches = false;
-    let (mut document, status) = repeat::repeat(&mut runner, |runner| {
+    let (mut lacks_dispatches, passes) = (false, schedule.passes.len());
+    let (mut document, status) = repeat::repeat(&mut runner, passes, |runner| {
         let of_gpus: Vec<_> = schedule.passes.iter().map(|pass| &pass.gpu).collect();
         runner.gpu = GpuRun::new(&planner.gpu, &of_gpus, schedule.kernel_plan.clone(), origin)?;
         let (joined, status) = run_passes(runner, &mut schedule.passes, input_position)?;
+        if let Some(path) = &joined.uneven_region {
+            runner.observer.note(format!(
+                "the passes did not enter regions such as {path:?} equally often, so the later passes' values there are estimates"
+            ));
+        }
         let started = runner.epoch.map(|(_, since_1970)| since_1970);
         let mut document =
             joined.finish(Origin { started, ..origin.clone() }, &schedule.passes, status);

@@ -5,8 +5,7 @@ use crate::{EventInfo, Registry};
 
 /// Whether it is such a counter, or a formula with one.
 pub(super) fn is_published(info: &EventInfo) -> bool {
-    let mut components = info.component.split('+').flat_map(|it| Registry::global().component(it));
-    components.any(|component| component.capabilities().is_published)
+    super::events::components(info).any(|component| component.capabilities().is_published)
 }
 
 /// The names that the program is to have published before it begins to count; `None` if no event

@@ -1,9 +1,11 @@
 //! Running the command again and again, to learn how much its values vary.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::stat::{SFlag, fstat};
 
 use super::pass::Runner;
@@ -17,16 +19,13 @@ type Run = (Option<Document>, ExitStatus);
 /// Calls `run` for each warm-up and each repeat, until one fails or is interrupted.
 pub(super) fn repeat(
     runner: &mut Runner<'_>,
+    passes: usize,
     mut run: impl FnMut(&mut Runner<'_>) -> Result<Run>,
 ) -> Result<Run> {
     let (warmups, wanted) = (runner.settings.warmups, runner.settings.repeats);
     let planned = warmups + wanted.unwrap_or(1);
     let (mut repeats, mut last) = (Repeats::default(), (None, ExitStatus::default()));
-    if planned > 1 && is_input_unread_pipe() {
-        runner.observer.note(
-            "the input is a pipe, so only the first run gets it; redirect it from a file".into(),
-        );
-    }
+    let mut pipe = (planned.max(passes) > 1).then(InputPipe::watch).flatten();
     let mut done = 0;
     let ended = loop {
         if planned > 1 {
@@ -39,6 +38,12 @@ pub(super) fn repeat(
             Ok(last) => last,
             Err(cause) => break Err(cause),
         };
+        if pipe.take_if(|pipe| pipe.has_had_input()).is_some() {
+            runner.observer.note(
+                "the input is a pipe, so only the first run gets it; redirect it from a file"
+                    .into(),
+            );
+        }
         // A command may answer an interrupt by ending early, with success.
         if let Some(signal) = runner.signals.ending().filter(|_| planned > 1 && last.1.success()) {
             last.1 = ExitStatus::from_raw(signal);
@@ -84,13 +89,26 @@ pub(super) fn repeat(
 }
 
 /// A launcher's or a CI job's pipe is mostly empty, and then no run misses anything.
-fn is_input_unread_pipe() -> bool {
-    use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-    use std::os::fd::AsFd;
-    let input = io::stdin();
-    let kind = fstat(&input).map(|it| SFlag::from_bits_truncate(it.st_mode) & SFlag::S_IFMT);
-    let mut waiting = [PollFd::new(input.as_fd(), PollFlags::POLLIN)];
-    kind == Ok(SFlag::S_IFIFO)
-        && poll(&mut waiting, PollTimeout::from(50u8)).is_ok()
-        && waiting[0].revents().is_some_and(|events| events.contains(PollFlags::POLLIN))
+struct InputPipe {
+    at_first: PollFlags,
+}
+
+impl InputPipe {
+    fn watch() -> Option<Self> {
+        let kind =
+            fstat(io::stdin()).map(|it| SFlag::from_bits_truncate(it.st_mode) & SFlag::S_IFMT);
+        (kind == Ok(SFlag::S_IFIFO)).then(|| Self { at_first: Self::state(50) })
+    }
+
+    /// A slow writer's input may have come and gone during a run, and then only its end shows.
+    fn has_had_input(&self) -> bool {
+        self.at_first.contains(PollFlags::POLLIN) || Self::state(0) != self.at_first
+    }
+
+    fn state(wait_ms: u8) -> PollFlags {
+        let input = io::stdin();
+        let mut waiting = [PollFd::new(input.as_fd(), PollFlags::POLLIN)];
+        let _no_events = poll(&mut waiting, wait_ms);
+        waiting[0].revents().unwrap_or(PollFlags::empty())
+    }
 }

@@ -66,7 +66,7 @@ impl Counter {
         published(name, Form::empty(), unit, description).map(Self)
     }
 
-    /// Counts so many more.
+    /// Counts so many more. The total is a signed number of 64 bits, as in PAPI, and wraps.
     #[inline]
     pub fn add(&self, count: u64) {
         whole_run::before_counting();

@@ -5,7 +5,12 @@ const FORTRAN_ENDINGS: [&str; 7] = ["f", "for", "f77", "f90", "f95", "f03", "f08
 /// A Rust, C++ or Fortran name. Any other stays as it is. `file` is its source, if known.
 pub(super) fn demangled(symbol: &str, file: Option<&str>) -> String {
     rust(symbol)
-        .or_else(|| cpp(symbol))
+        .or_else(|| {
+            crate::demangle::cpp(
+                symbol.as_bytes(),
+                cpp_demangle::DemangleOptions::new().no_return_type(),
+            )
+        })
         .or_else(|| fortran(symbol, file))
         .unwrap_or_else(|| symbol.to_owned())
 }
@@ -14,12 +19,6 @@ fn rust(symbol: &str) -> Option<String> {
     // A C++ variable or function can look like Rust's older form, but for the hash at its end.
     let is_rust = symbol.starts_with("_R") || symbol.starts_with("_ZN") && symbol.contains("17h");
     Some(format!("{:#}", rustc_demangle::try_demangle(symbol).ok().filter(|_| is_rust)?))
-}
-
-fn cpp(symbol: &str) -> Option<String> {
-    // Without the prefix, a C function `f` would be read as the type `float`.
-    let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok())??;
-    parsed.demangle_with_options(&cpp_demangle::DemangleOptions::new().no_return_type()).ok()
 }
 
 /// A module's procedure becomes `module::procedure`. What a compiler adds after a dot is kept.

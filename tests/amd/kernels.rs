@@ -8,7 +8,7 @@ use crate::isolate::{assert_says, isolated, set_var};
 use crate::launched::{become_model, compile, named, numbers};
 use crate::papi_program::run_counted;
 use crate::rig::{RIG, file};
-use crate::stand_in::{MI300, MI350, Runtime, SDKS, rocm_path};
+use crate::stand_in::{MI300, MI350, RADEON_9070, Runtime, SDKS, rocm_path};
 
 const ADD: &str = "vector_add(float*, float*, int)";
 const SCALE: &str = "void scale<2>(float*)";
@@ -257,5 +257,16 @@ fn a_forked_child_exits_and_its_parent_counts_on() {
             table(&run("--kernels -e SQ_WAVES", &program)),
             [("kernel()", 1, 3, vec![264.0])]
         );
+    });
+}
+
+#[test]
+#[ignore = "amd: needs tests/rig/fake-amdgpu and libhwcounters_inject.so"]
+fn a_radeons_narrow_counters_give_estimates_for_kernels_too() {
+    isolated(&[SDKS[2]], &[RIG], |sdk| {
+        become_model(RADEON_9070);
+        let results = run("--kernels -e SQ_WAVES,TCC_HIT", &compile("kernels.c", sdk, &[]));
+        let values = &named(&results["kernels"], SCALE)["values"];
+        assert_eq!([&values[0]["status"], &values[1]["status"]], ["estimated", "exact"]);
     });
 }

@@ -142,3 +142,28 @@ fn processes_that_see_all_gpus_each_count_the_one_that_they_use() {
         );
     });
 }
+
+#[test]
+#[ignore = "amd: needs tests/rig/fake-amdgpu and AMD's packages"]
+fn a_sum_over_two_partitions_has_their_cards_sensor_once() {
+    isolated(&[OLD], &[RIG, "-n", "2"], |release| {
+        set_var("PAPI_ROCMSMI_ROOT", smi_root(release));
+        let [first, second] =
+            [1, 2].map(|node| format!("/sys/class/kfd/kfd/topology/nodes/{node}/properties"));
+        let location = |file: &str| {
+            let text = std::fs::read_to_string(file).unwrap();
+            text.lines()
+                .find_map(|line| line.strip_prefix("location_id ")?.parse::<u32>().ok())
+                .unwrap()
+        };
+        let [old, new] =
+            [location(&second), location(&first) + 1].map(|id| format!("location_id {id}"));
+        std::fs::write(&second, std::fs::read_to_string(&second).unwrap().replace(&old, &new))
+            .unwrap();
+
+        let watts = |name| crate::rig::read(name).unwrap()[0].value();
+        assert_eq!(watts("GPU_POWER:device=all"), watts("GPU_POWER:device=1"));
+        let launched = stat(&["-e", "GPU_POWER:device=all", "true"]);
+        assert_eq!(numbers(&launched["totals"])[0], watts("GPU_POWER:device=0"));
+    });
+}

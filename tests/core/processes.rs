@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::sync::Barrier;
 
-use hwcounters::{ErrorKind, EventSet, Scope, Target};
+use hwcounters::{ErrorKind, EventSet, Scope, Status, Target};
 use test_support::{assert_near, in_own_process, touch_pages};
 
 use crate::{in_forked_child, measure};
@@ -121,4 +121,20 @@ fn launched_programs_count_each_time_and_the_launcher_never() {
         let run = || assert!(Command::new("sh").args(["-c", FILL.0]).status().unwrap().success());
         assert!(measure(&mut set, run)[0].count() > Some(FILL.1));
     }
+}
+
+#[test]
+fn a_childs_cpu_time_from_before_the_start_is_never_exact() {
+    let body = || {
+        let mut set =
+            EventSet::builder().event("user_time").target(Target::Process).build().unwrap();
+        assert_eq!(measure(&mut set, || ())[0].status(), Status::Exact);
+        let mut child = Command::new("head")
+            .args(["-c", "1000000", "/dev/zero"])
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        assert_eq!(measure(&mut set, || _ = child.wait())[0].status(), Status::Estimated);
+    };
+    in_own_process(|_| (), body);
 }

@@ -179,6 +179,26 @@ fn another_profiler_or_a_kill_never_loses_kernels_unsaid() {
 
 #[test]
 #[ignore = "nvidia: needs NVIDIA's headers"]
+fn programs_that_follow_each_other_keep_their_own_rows_over_the_passes() {
+    let node = Node::with_gpus("0");
+    let mut stat = node.command(test_support::paths::built().join("counters-stat"));
+    stat.args([
+        "--dispatches",
+        "d.csv",
+        "-e",
+        &format!("PAPI_CUDA_FP32_FMA,{READ}"),
+        "--",
+        "sh",
+        "-c",
+    ]);
+    stat.arg("$0 gpu=0 kernel=fma_f32,1600; $0 gpu=0 kernel=fma_f32,320");
+    output_of(stat.arg(node.program("").get_program()));
+    let rows = std::fs::read_to_string(node.path("d.csv")).unwrap();
+    assert_has(&rows, &[",1600,100,1600\n", ",320,20,320\n"]);
+}
+
+#[test]
+#[ignore = "nvidia: needs NVIDIA's headers"]
 fn a_device_reset_loses_no_kernel_and_no_count() {
     let script = "gpu=0 kernel=a,1600,3 reset gpu=0 kernel=a,1600,2 reset";
     let file = Node::with_gpus("0").stat(&format!("--kernels -e {READ}"), script);

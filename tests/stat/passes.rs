@@ -90,3 +90,40 @@ fn each_pass_reads_a_redirected_file_from_its_start() {
         SAMPLE.repeat(2)
     );
 }
+
+/// A command whose workload does `first` in its first run, and `later` from then on.
+fn changing(folder: &Folder, flags: &str, first: &str, later: &str) -> Value {
+    let act = format!("\"$SELF\" {}", workload::FLAG);
+    let script = format!("if mkdir ran 2>&-; then {act} {first}; else {act} {later}; fi; true");
+    let mut stat = folder.command(STAT, &format!("--regions -o out.json {flags} -- sh: {script}"));
+    run(stat.env("SELF", std::env::current_exe().unwrap())).succeeded();
+    folder.json("out.json")
+}
+
+#[test]
+fn a_region_that_a_later_pass_enters_more_often_has_estimates_from_it() {
+    let result = changing(
+        &with_file("pmc: faults\npmc: minor-faults"),
+        "-i pmc",
+        "push=a pop",
+        "push=a pop push=a pop",
+    );
+    let statuses = each(&result["regions"][0]["values"]).map(|value| &value["status"]);
+    assert_eq!(Vec::from_iter(statuses), ["exact", "estimated"]);
+    assert_has(&result["notes"].to_string(), &["equally often"]);
+}
+
+#[test]
+fn a_killed_child_makes_a_run_incomplete_and_adds_no_zero_to_a_mean() {
+    let result =
+        changing(&Folder::new(), "-r 2 -e faults", "push=a pages=2000 pop", "push=a abort");
+    assert_eq!(result["complete"], false);
+    assert!(real(&result["regions"][0]["values"], "faults") >= 2000.0, "{result}");
+}
+
+#[test]
+fn piped_input_that_only_the_first_pass_gets_is_told_even_if_it_comes_late() {
+    let folder = with_file(SAMPLE);
+    let script = "(until [ -e began ]; do sleep 0.01; done; echo x) | \"$STAT\" -i pmc -- sh -c 'touch began; cat'";
+    run(folder.command("sh", "-c").arg(script)).ended(0, &["only the first run gets it"]);
+}

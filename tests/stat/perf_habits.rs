@@ -235,3 +235,14 @@ fn the_same_command_line_gives_perfs_own_lines() {
         assert_eq!(steady(&ours), steady(&theirs), "{flags}");
     }
 }
+
+#[test]
+fn published_names_keep_their_slashes_and_are_not_taken_for_each_other() {
+    let folder = Folder::new();
+    let listed = folder.stat_json("-e sde:::train/tokens,faults,sde:::n,sde:::N/name=other/ true");
+    assert_eq!(names(&listed["totals"]), ["sde:::train/tokens", "faults", "sde:::n", "other"]);
+    folder
+        .stat("-e sde:::n,sde:::N true")
+        .ended(2, &["only in letter case", "sde:::N/name=other/"]);
+    folder.stat("-e sde:::n:device=all true").ended(2, &["takes no :device=all"]);
+}

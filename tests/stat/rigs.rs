@@ -125,3 +125,14 @@ fn a_full_temporary_folder_is_named_and_fails_a_strict_report() {
     assert_has(&folder.json("out.json")["notes"].to_string(), &["No space left", "TMPDIR"]);
     folder.report("--strict out.json").ended(1, &["No space left"]);
 }
+
+#[test]
+#[ignore = "root: needs a PID namespace"]
+fn regions_in_a_pid_namespace_are_said_to_have_no_functions() {
+    let flags = "--functions --regions -e faults --";
+    for (prefix, is_told) in [("unshare --pid --fork", true), ("", false)] {
+        let result =
+            Folder::new().stat_json(&format!("{flags} {prefix} ACT push=a pages=20000 pop"));
+        assert_eq!(result["notes"].to_string().contains("PID namespace"), is_told, "{result}");
+    }
+}

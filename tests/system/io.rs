@@ -37,6 +37,13 @@ fn the_librarys_own_reads_are_left_out() {
 }
 
 #[test]
+fn the_thread_qualifier_can_be_turned_off() {
+    let mut set = EventSet::new(["wchar:thread=0", "wchar:thread=1"]).unwrap();
+    let readings = measure(&mut set, || ());
+    assert_eq!([readings[0].scope(), readings[1].scope()], [Scope::Process, Scope::Thread]);
+}
+
+#[test]
 fn papis_names_cover_the_process_and_the_presets_follow_the_target() {
     let body = || {
         let work = || {

@@ -34,7 +34,8 @@ pub(crate) fn name(at: usize) -> &'static str {
 }
 
 pub(crate) fn index(name: &str) -> Option<usize> {
-    all().position(|component| component.name().eq_ignore_ascii_case(name.trim()))
+    let name = Registry::global().component(name).ok()?.name();
+    all().position(|component| component.name() == name)
 }
 
 pub(crate) fn checked(at: c_int) -> Outcome<usize> {

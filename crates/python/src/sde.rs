@@ -23,10 +23,12 @@ impl Counter {
         Ok(Self(py.detach(|| sde::Counter::described(name, unit, description))?))
     }
 
-    /// Counts so many more. A negative number raises OverflowError.
+    /// Counts so many more. A negative number raises OverflowError, as does one from 2**63 on.
     #[pyo3(signature = (count = 1))]
-    fn add(&self, count: u64) {
+    fn add(&self, count: u64) -> PyResult<()> {
+        i64::try_from(count)?;
         self.0.add(count);
+        Ok(())
     }
 
     fn __repr__(&self) -> String {

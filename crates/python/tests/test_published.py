@@ -25,10 +25,19 @@ def test_a_set_counts_a_counter_and_a_gauge() -> None:
 
 
 def test_a_taken_name_and_a_negative_count_are_refused() -> None:
-    with pytest.raises(OverflowError):
-        hwcounters.Counter("taken").add(-1)
+    for count in -1, 2**64 - 1:
+        with pytest.raises(OverflowError):
+            hwcounters.Counter("taken").add(count)
     with pytest.raises(hwcounters.InvalidInputError, match="another kind"):
         hwcounters.Gauge("taken")
+
+
+def test_names_that_differ_in_case_have_their_own_readings() -> None:
+    lower, upper = hwcounters.Counter("case::n"), hwcounters.Counter("case::N")
+    with hwcounters.EventSet(["sde:::case::n", "sde:::case::N"]) as counters:
+        lower.add(1)
+        upper.add(2)
+    assert [counters.readings[f"sde:::case::{name}"].value for name in "nN"] == [1, 2]
 
 
 def test_regions_count_it(tmp_path: Path) -> None:

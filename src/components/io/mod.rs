@@ -76,7 +76,7 @@ impl Component for IoComponent {
         let mut name = Qualified::parse(name);
         let field = FIELDS.iter().position(|field| field.eq_ignore_ascii_case(name.base));
         let Some(field) = field else { return Ok(None) };
-        let is_of_thread = name.take("thread")?.is_some();
+        let is_of_thread = name.take_flag("thread")?.unwrap_or(false);
         name.finish(":thread, and counts in every processor mode")?;
         if matches!(options.target, Target::Cpu(_) | Target::Machine) {
             return Err(source::needs_a_process());

@@ -1,5 +1,7 @@
 //! Event names: `TCC_HIT`, `TCC_HIT[3]`, `TCC_HIT:DIMENSION_XCC=1:device=2`.
 
+use std::time::Duration;
+
 use super::base_counters::BaseCounter;
 use super::catalogue::{Entry, Origin};
 use crate::component::Native;
@@ -25,7 +27,6 @@ pub(super) struct Event {
     /// Dimensions and positions. The other dimensions are summed.
     pub(super) picks: Vec<(u64, usize)>,
     pub(super) base_counters: Vec<BaseCounter>,
-    pub(super) may_overflow: bool,
 }
 
 pub(super) struct Name<'a> {
@@ -94,10 +95,11 @@ impl<'a> Name<'a> {
         Ok(match entry.origin.clone() {
             Origin::Sdk(counter) => {
                 let (kind, base_counters) = (entry.kind, entry.base_counters.clone());
-                let may_overflow = may_overflow(entry, gpu);
-                let event =
-                    Event { name, device, kind, counter, picks, base_counters, may_overflow };
-                Native::new(info, event)
+                let event = Event { name, device, kind, counter, picks, base_counters };
+                // No interval is long enough to be trusted, however it was counted.
+                let trusted_after =
+                    if may_overflow(entry, gpu) { Duration::MAX } else { Duration::ZERO };
+                Native::new(info, event).with_refresh(trusted_after)
             }
             Origin::Formula(formula) => {
                 Native::computed(info, formula, format!(":device={device}"))

@@ -26,12 +26,18 @@ struct Samples {
     /// Each event's last total, and the time of that.
     previous: Vec<Option<(f64, u64)>>,
     taken: Vec<(usize, Range<u64>, f64)>,
+    zero_is_doubtful: bool,
 }
 
 impl Sampler {
-    pub(super) fn start(counters: &'static Counters, events: &[(usize, Event)]) -> Result<Self> {
+    pub(super) fn start(
+        counters: &'static Counters,
+        events: &[(usize, Event)],
+        zero_is_doubtful: bool,
+    ) -> Result<Self> {
         let (events, previous) = (events.to_vec(), vec![None; events.len()]);
-        let mut samples = Samples { counters, events, previous, taken: Vec::new() };
+        let mut samples =
+            Samples { counters, events, previous, taken: Vec::new(), zero_is_doubtful };
         samples.sample();
         let samples = Arc::new(Mutex::new(samples));
         let polled = Arc::clone(&samples);
@@ -54,7 +60,7 @@ impl Sampler {
 impl Samples {
     /// A failure leaves a gap.
     fn sample(&mut self) {
-        let Self { counters, events, previous, taken } = self;
+        let Self { counters, events, previous, taken, zero_is_doubtful } = self;
         let asked = now_ns();
         let totals = counters.sample(|records| {
             events.iter().map(|(_, event)| total(counters.sdk, event, records)).collect::<Vec<_>>()
@@ -66,7 +72,12 @@ impl Samples {
                     if let Some(((before, since), total)) = previous.zip(total) {
                         let value =
                             if event.kind == Kind::Counter { total - before } else { total };
-                        taken.extend((value >= 0.0).then_some((*at, since..now, value)));
+                        let is_counting = total != 0.0 || !*zero_is_doubtful;
+                        taken.extend((value >= 0.0 && is_counting).then_some((
+                            *at,
+                            since..now,
+                            value,
+                        )));
                     }
                     *previous = total.map(|total| (total, now));
                 }

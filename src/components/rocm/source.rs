@@ -35,7 +35,9 @@ impl Source for RocmSource {
     fn start(&mut self, baseline: &mut [Sample]) -> Result<()> {
         let start = |part: &mut Part| {
             part.start(baseline, self.is_deferred)?;
-            let sampler = self.keeps_samples.then(|| Sampler::start(part.counters, &part.events));
+            let sampler = self
+                .keeps_samples
+                .then(|| Sampler::start(part.counters, &part.events, part.zero_is_doubtful));
             sampler.transpose().map(|sampler| part.sampler = sampler)
         };
         self.parts.iter_mut().try_for_each(start).inspect_err(|_| self.leave())
@@ -127,9 +129,6 @@ impl Part {
             for (at, event) in &self.events {
                 samples[*at] = match total(self.counters.sdk, event, records) {
                     Some(0.0) if self.zero_is_doubtful => nothing_yet(event),
-                    Some(total) if event.may_overflow => {
-                        sample(total).timed(self.reads, self.reads).estimated()
-                    }
                     total => total.map_or(Sample::MISSING, sample),
                 };
             }

@@ -129,7 +129,7 @@ fn event(line: &str, cpu: &Cpu<'_>, location: Location) -> Result<UserPreset, St
     }
     let [long, short, note] = TEXT_KEYS.map(|key| {
         let part = parts.clone().find(|part| text_key(part[0]) == Some(key))?;
-        Some(unquoted(part[1..].join(",").trim_end_matches(',').trim()).to_owned())
+        Some(super::parse::one_line(unquoted(part[1..].join(",").trim_end_matches(',').trim())))
     });
     let replaced = Preset::named(name);
     let about = replaced.map_or(&*text, |preset| preset.description);
@@ -323,5 +323,11 @@ mod tests {
             let (presets, mistakes) = read(&format!("EVENT,x,{kind},{rest}"));
             prop_assert_eq!(presets.len() + mistakes.len(), 1);
         }
+    }
+
+    #[test]
+    fn a_description_sends_no_control_code() {
+        let (presets, _) = read("EVENT,X,NOT_DERIVED,a,LDESC,\"red \x1b[31m\"");
+        assert_eq!(presets[0].description, "red \\u{1b}[31m");
     }
 }

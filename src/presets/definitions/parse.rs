@@ -70,7 +70,7 @@ pub(super) fn parse(file: &str, text: &str) -> Result<(Vec<UserPreset>, Vec<Grou
 }
 
 /// The file's text is shown by every front end, and must not steer a terminal.
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     crate::event::table::printable(&Vec::from_iter(lines).join(" ").replace('\t', " "))
 }

@@ -44,8 +44,11 @@ impl Flaws {
             profile.regions.as_ref().and_then(|it| over(it.missed, it.lookups)).map(|it| {
                 format!("regions changed too fast to tell those of over {it}% of the samples")
             });
+        let of_ids = profile.regions.as_ref().filter(|it| it.has_only_foreign_logs()).map(|_| {
+            "no sample was of a process with regions, so they have no functions; if the program has a PID namespace of its own, run counters-stat inside it".to_owned()
+        });
         let of_time = self.unsampled_time(events, profile, totals);
-        [of_lost, of_throttled, self.truncation(profile), of_regions, of_time]
+        [of_lost, of_throttled, self.truncation(profile), of_regions, of_ids, of_time]
             .into_iter()
             .flatten()
             .collect()

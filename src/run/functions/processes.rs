@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::Host;
 use crate::drivers::perf::sampling::Mapping;
 use crate::symbols::{Binary, Unwinder};
 
@@ -113,8 +112,7 @@ impl Processes {
         }
         let process = self.by_pid.entry(pid).or_default();
         process.next_reread_ns = now_ns + REREAD_AFTER_NS;
-        let threads = Host::system().entries(format!("/proc/{pid}/task"));
-        process.threads.extend(threads.iter().filter_map(|tid| tid.parse::<u32>().ok()));
+        process.threads.extend(crate::host::process::threads_of::<u32>(pid));
     }
 
     pub(super) fn is_code(&self, pid: u32, address: u64) -> bool {

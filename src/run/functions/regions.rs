@@ -22,6 +22,8 @@ pub(super) struct Regions {
     pub(super) lookups: u64,
     /// The samples that fell where a log had been written over before it was read.
     pub(super) missed: u64,
+    /// Whether any sample was of a process that has a log.
+    has_matched: bool,
 }
 
 struct Log {
@@ -42,7 +44,16 @@ impl Log {
 impl Regions {
     pub(super) fn new(folder: PathBuf, has_process_scope: bool) -> Self {
         let (logs, paths, by_path) = Default::default();
-        Self { folder, has_process_scope, logs, paths, by_path, lookups: 0, missed: 0 }
+        Self {
+            folder,
+            has_process_scope,
+            logs,
+            paths,
+            by_path,
+            lookups: 0,
+            missed: 0,
+            has_matched: false,
+        }
     }
 
     pub(super) fn refresh(&mut self) {
@@ -64,6 +75,8 @@ impl Regions {
     /// Times must not go back.
     pub(super) fn at(&mut self, pid: u32, tid: u32, time: u64) -> Option<RegionId> {
         self.lookups += 1;
+        self.has_matched =
+            self.has_matched || self.logs.range((pid, 0)..=(pid, u32::MAX)).next().is_some();
         let mut is_missed = false;
         let mut path_in = |log: &mut Log| {
             let change = log.advance(time)?;
@@ -81,6 +94,11 @@ impl Regions {
         }
         self.missed += u64::from(found.is_none() && is_missed);
         found
+    }
+
+    /// In a PID namespace the logs have other ids than the samples, and so outlast every exit.
+    pub(super) fn has_only_foreign_logs(&self) -> bool {
+        self.lookups > 0 && !self.has_matched && !self.logs.is_empty()
     }
 
     pub(super) fn forget_before(&mut self, time: u64) {

@@ -208,7 +208,11 @@ impl UsedGpus {
             let members: Vec<_> = values.extract_if(.., |value| is_member(value)).collect();
             let [chosen, busy] = self.choose(event, totals).map(|some| {
                 let is_among = |value: &&Value| some.iter().any(|member| member.name == value.name);
-                members.iter().filter(is_among).cloned().collect::<Vec<_>>()
+                // Each partition of a card reads the sensors of all of it.
+                let mut seen = BTreeSet::new();
+                let is_new =
+                    |value: &&Value| value.instance.clone().is_none_or(|it| seen.insert(it));
+                members.iter().filter(is_among).filter(is_new).cloned().collect::<Vec<_>>()
             });
             let mut blank =
                 Value { instance: None, min: None, max: None, window: None, ..members[0].clone() };

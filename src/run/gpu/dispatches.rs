@@ -1,6 +1,6 @@
 //! The CSV file with a row for each selected launch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -33,8 +33,8 @@ pub(super) struct Dispatches {
     /// How many passes that count are still to begin.
     passes_left: usize,
     /// The rows that wait for a later pass: from earlier ones, and from this.
-    earlier: BTreeMap<Key, Vec<Row>>,
-    present: BTreeMap<Key, Vec<Row>>,
+    earlier: BTreeMap<Key, VecDeque<Row>>,
+    present: BTreeMap<Key, VecDeque<Row>>,
     names: Vec<std::rc::Rc<str>>,
 }
 
@@ -87,18 +87,19 @@ impl Dispatches {
         };
         self.names.extend(names.kernels[self.names.len()..].iter().map(|name| inert(name).into()));
         let key = (work.process.rank, work.launch.index, work.gpu, work.name);
-        let mut row = self.earlier.get_mut(&key).and_then(Vec::pop).unwrap_or_else(|| Row {
-            kernel: self.names[work.name].clone(),
-            region: inert(&names.region_of(work)),
-            duration_ns,
-            natives: vec![None; self.plan.as_ref().map_or(0, |plan| plan.natives().len())],
-        });
+        let mut row =
+            self.earlier.get_mut(&key).and_then(VecDeque::pop_front).unwrap_or_else(|| Row {
+                kernel: self.names[work.name].clone(),
+                region: inert(&names.region_of(work)),
+                duration_ns,
+                natives: vec![None; self.plan.as_ref().map_or(0, |plan| plan.natives().len())],
+            });
         self.counters
             .iter()
             .zip(values)
             .for_each(|(at, value)| row.natives[*at] = row.natives[*at].or(*value));
         if self.passes_left > 0 {
-            self.present.entry(key).or_default().push(row)
+            self.present.entry(key).or_default().push_back(row)
         } else {
             self.write(key, &row)
         }

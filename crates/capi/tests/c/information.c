@@ -84,6 +84,7 @@ CASE(components_are_described_in_the_callers_layout) {
 
 CASE(a_gpu_component_loads_only_when_listed) {
     int cuda = PAPI_get_component_index("cuda"), code = PAPI_NATIVE_MASK;
+    EQUAL(PAPI_get_component_index("rocp_sdk"), PAPI_get_component_index("rocm"));
     const PAPI_component_info_t *info = PAPI_get_component_info(cuda);
     EQUAL(info->disabled, PAPI_EDELAY_INIT);
     int listed = PAPI_enum_cmp_event(&code, PAPI_ENUM_FIRST, cuda);

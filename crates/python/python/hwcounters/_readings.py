@@ -68,8 +68,9 @@ class Readings:
 
     def get(self, name: str) -> Reading | None:
         """Return the reading with this name, or None if the set has no such event."""
-        wanted = name.strip().lower()
-        return next((reading for reading in self if reading.name.lower() == wanted), None)
+        wanted = name.strip()
+        alike = (reading for reading in self if reading.name.lower() == wanted.lower())
+        return min(alike, key=lambda reading: reading.name != wanted, default=None)
 
     def to_dict(self) -> dict[str, int | float | None]:
         """Return each event's value, by name."""
