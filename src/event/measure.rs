@@ -36,6 +36,7 @@ pub(crate) enum Number {
 
 impl Number {
     /// Whole numbers are compared exactly.
+    #[cfg(feature = "cli")]
     pub(crate) fn compare(&self, other: &Self) -> std::cmp::Ordering {
         match (self, other) {
             (Self::Whole(a), Self::Whole(b)) => a.cmp(b),
