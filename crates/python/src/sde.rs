@@ -26,7 +26,8 @@ impl Counter {
     /// Counts so many more. A negative number raises OverflowError, as does one from 2**63 on.
     #[pyo3(signature = (count = 1))]
     fn add(&self, count: u64) -> PyResult<()> {
-        i64::try_from(count)?;
+        i64::try_from(count)
+            .map_err(|_| pyo3::exceptions::PyOverflowError::new_err("the count is too large"))?;
         self.0.add(count);
         Ok(())
     }
