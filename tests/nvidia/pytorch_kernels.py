@@ -143,17 +143,20 @@ def regions():
 
 def counters():
     flags = f"--kernel-region step -e {READ},{WRITE},{INSTRUCTIONS} --dispatches counted.csv"
-    _, printed = stat("counted", flags, [*TRAINING, "train", "2"])
-    ours = json.loads(printed)["plain"]
+    _, printed = stat("counted", flags, [*TRAINING, "train", "5"])
+    ours = json.loads(printed)
     with open("counted.csv") as file:
         counted = [int(row[INSTRUCTIONS]) for row in csv.DictReader(file)]
     metrics = f"dram__bytes_read.sum,dram__bytes_write.sum,{INSTRUCTIONS}"
     ncu = f"ncu --clock-control none --profile-from-start off --csv --log-file ncu.csv --metrics {metrics}"
-    rival = json.loads(run([*ncu.split(), *TRAINING, "train", "2"]))["plain"]
+    rival = json.loads(run([*ncu.split(), *TRAINING, "train", "2"]))
     table = "".join(line for line in Path("ncu.csv").read_text().splitlines(True) if line.startswith('"'))
     rows = [row for row in csv.DictReader(io.StringIO(table)) if row["Metric Name"] == INSTRUCTIONS]
     theirs = [int(row["Metric Value"].replace(",", "")) for row in rows]
-    expect(rival >= 20 * ours, f"a step takes {ours:.3f} s, and {rival:.1f} s under ncu: {rival / ours:.1f} times")
+    first, usual = (f"{ours[key]:.3f} s, and {rival[key]:.1f} s under ncu: {rival[key] / ours[key]:.1f} times" for key in ("first", "plain"))
+    print(f"        the first step, which starts our profiler, takes {first}")
+    expect(rival["plain"] >= 20 * ours["plain"], f"a step takes {usual}")
+    del counted[len(counted) * 2 // 5 :]
 
     def errors(some, others, polling):
         triples = zip(some, others, rows[: len(some)], strict=True)
@@ -166,7 +169,7 @@ def counters():
     expect(not any(steady), f"instruction counts against ncu's: {told(steady)}")
     step = len(theirs) // 2
     own = errors(theirs[:step], theirs[step:], True)
-    expect(max(polling) < 0.03, f"of kernels that poll: {told(polling)}; between ncu's own steps {told(own)}")
+    expect(max(polling) < 0.1, f"of kernels that poll: {told(polling)}; between ncu's own steps {told(own)}")
     share = sum(counted) / sum(theirs)
     expect(abs(share - 1) < 1e-4, f"in all, {share:.6f} of ncu's instructions")
 

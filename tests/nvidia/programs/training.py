@@ -69,15 +69,16 @@ def gpt2_step():
 def train(steps, rival=""):
     step = gpt2_step()
 
-    def median():
-        return statistics.median(step("step") for _ in range(int(steps)))
+    def seconds():
+        return [step("step") for _ in range(int(steps))]
 
     torch.cuda.profiler.start()
-    times = {"plain": median()}
+    plain = seconds()
+    times = {"plain": statistics.median(plain), "first": plain[0]}
     torch.cuda.profiler.stop()
     if rival:
         with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]):
-            times["torch.profiler"] = median()
+            times["torch.profiler"] = statistics.median(seconds())
     return times
 
 
