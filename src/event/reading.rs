@@ -127,8 +127,9 @@ pub struct Readings(pub(crate) List<Reading>);
 impl Readings {
     /// The reading of the event with this name, in any letter case. The very same name comes first.
     pub fn get(&self, name: &str) -> Option<&Reading> {
-        let alike = self.iter().filter(|reading| reading.name().eq_ignore_ascii_case(name.trim()));
-        alike.min_by_key(|reading| reading.name() != name.trim())
+        let name = name.trim();
+        let same = self.iter().find(|reading| reading.name() == name);
+        same.or_else(|| self.iter().find(|reading| reading.name().eq_ignore_ascii_case(name)))
     }
 
     /// The readings in order.
